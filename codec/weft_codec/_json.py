@@ -1,0 +1,148 @@
+"""JSON at the boundary: its limits, immutable snapshots, and reads that suit any shape."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any, NoReturn, TypeAlias
+
+import attrs
+
+from weft_codec._errors import EncodeError
+
+Object: TypeAlias = dict[str, Any]
+
+MAX_DEPTH = 128
+MAX_BODY_DEPTH = MAX_DEPTH + 16
+"""A whole body may hold a value of the greatest depth inside its own messages and blocks."""
+MAX_BYTES = 128_000_000
+
+SURROGATE = re.compile("[\ud800-\udfff]")
+
+_write = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=dict).encode
+_read = json.JSONDecoder().raw_decode
+compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False, check_circular=False).encode
+"""The text that the SDK sends. Raises ValueError for NaN and infinity."""
+canonical = json.JSONEncoder(separators=(",", ":"), sort_keys=True, check_circular=False).encode
+"""The same ASCII text for the same value, whatever its key order."""
+
+
+@attrs.frozen(eq=False, repr=False)
+class Frozen:
+    """A JSON value kept as text, so that nobody can change it and a fresh copy is one call into C."""
+
+    text: str
+
+    def thaw(self) -> Any:
+        return _read(self.text)[0]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Frozen) and canonical(self.thaw()) == canonical(other.thaw())
+
+    def __hash__(self) -> int:
+        return hash(canonical(self.thaw()))
+
+    def __repr__(self) -> str:
+        return repr(self.thaw())
+
+
+def freeze(value: object, path: str, depth: int = MAX_DEPTH) -> Frozen:
+    """Snapshot `value`. Raises TypeError if it is not JSON, and EncodeError if it is past a limit."""
+    if isinstance(value, Frozen):
+        return value
+    try:
+        if _least_size(value, depth, {}) <= MAX_BYTES:
+            return Frozen(_write(value))
+    except _NotJsonError as error:
+        for key in reversed(error.keys):
+            path = step(path, key)
+        raise TypeError(f"{path}: {error}") from None
+    except ValueError as error:
+        raise EncodeError(str(error), rule="json-limits", path=path) from None
+    raise EncodeError("is larger than the limit of 128 MB", rule="request-too-large", path=path)
+
+
+class _NotJsonError(Exception):
+    def __init__(self, detail: str) -> None:
+        super().__init__(detail)
+        self.keys: list[str | int] = []
+
+
+def _least_size(value: object, room: int, sizes: dict[tuple[int, int], int]) -> int:
+    """Check types and depth. `sizes` keeps a value that is shared many times over from taking exponential time."""
+    if isinstance(value, str):
+        return len(value) + 1
+    if value is None or isinstance(value, (int, float)):
+        return 1
+    if not isinstance(value, (dict, list, tuple, Mapping)):
+        raise _NotJsonError(f"must be JSON data, not {type(value).__name__}")
+    if room == 0:
+        raise ValueError(f"nests deeper than the limit of {MAX_DEPTH} levels, or holds a cycle")
+    if (id(value), room) not in sizes:
+        size = 1
+        is_array = isinstance(value, (list, tuple))
+        for key, item in enumerate(value) if isinstance(value, (list, tuple)) else value.items():
+            if not (is_array or isinstance(key, str)):
+                raise _NotJsonError(f"keys must be str, not {type(key).__name__}")
+            try:
+                size += _least_size(item, room - 1, sizes)
+            except _NotJsonError as error:
+                error.keys.append(key)
+                raise
+        sizes[id(value), room] = size
+    return sizes[id(value), room]
+
+
+def wire_size(value: object) -> int | None:
+    """The bytes that `value` takes on the wire, or None if it holds a surrogate, NaN or infinity."""
+    try:
+        return len(compact(value).encode())
+    except ValueError:
+        return None
+
+
+def parse(text: str) -> Any:
+    """Parse JSON as its standard has it, without NaN and Infinity."""
+    return json.loads(text, parse_constant=_no_constant)
+
+
+def _no_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")
+
+
+def join_surrogates(text: str, lone: str) -> str:
+    """Join the halves of each surrogate pair. `lone` is the codec error handler for a half on its own."""
+    if text.isascii() or not SURROGATE.search(text):
+        return text
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", lone)
+
+
+def step(path: str, key: str | int) -> str:
+    """The path of `key` inside `path`. An odd key is quoted, so that a path is safe to print."""
+    if isinstance(key, str) and re.fullmatch(r"[\w$-]+", key, re.ASCII):
+        return f"{path}.{key}" if path else key
+    return f"{path}[{key!r}]"
+
+
+def as_object(value: object) -> Object:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def as_count(value: object) -> int:
+    return value if type(value) is int else 0
+
+
+def kind_of(value: object) -> str:
+    """The `type` of a block, a tool or a setting; empty when it has none."""
+    return as_text(as_object(value).get("type"))
+
+
+def without(value: Mapping[str, Any], *keys: str) -> Object:
+    return {key: item for key, item in value.items() if key not in keys}

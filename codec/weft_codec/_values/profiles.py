@@ -1,0 +1,132 @@
+"""What each model accepts. Adding a model is adding a row to `_PROFILES`."""
+
+import re
+from collections.abc import Iterable
+from types import MappingProxyType
+from typing import Literal, TypeAlias, get_args
+
+import attrs
+from attrs import evolve, field
+
+from weft_codec._errors import EncodeError
+from weft_codec._values.fields import FLAG, OPTIONAL_COUNT, OPTIONAL_FLAG, Value, one_of, tuple_of
+from weft_codec._values.request import Effort
+
+ThinkingType: TypeAlias = Literal["adaptive", "enabled", "disabled", "between_tools"]
+Sampling: TypeAlias = Literal["any", "one", "defaults"]
+
+EFFORTS: tuple[Effort, ...] = get_args(Effort)
+
+
+def _subset(values: Iterable[str], literal: object, path: str) -> tuple[str, ...]:
+    chosen = tuple_of(values, path, str)
+    if not set(chosen) <= set(get_args(literal)):
+        raise EncodeError(f"can hold only {', '.join(get_args(literal))}", path=path)
+    return tuple(choice for choice in get_args(literal) if choice in chosen)
+
+
+def _thinking_types(values: Iterable[str]) -> tuple[str, ...]:
+    return _subset(values, ThinkingType, "ModelProfile.thinking_types")
+
+
+def _efforts(values: Iterable[str]) -> tuple[str, ...]:
+    return _subset(values, Effort, "ModelProfile.efforts")
+
+
+@attrs.frozen(repr=False, kw_only=True)
+class ModelProfile(Value):
+    """What one model accepts. The defaults are those of an unknown model: no rule of its own applies.
+
+    Look one up with `ModelProfile.for_model`, and derive another with `attrs.evolve`.
+    """
+
+    thinking_types: tuple[str, ...] = field(default=get_args(ThinkingType), converter=_thinking_types)
+    """The values of `thinking.type`."""
+    efforts: tuple[str, ...] = field(default=EFFORTS, converter=_efforts)
+    high_effort_needs_thinking: bool = field(default=False, validator=FLAG)
+    """Whether an effort above `high` is rejected while thinking is off."""
+    thinking_limits: bool = field(default=False, validator=FLAG)
+    """Whether the limits of 4.6 and earlier hold: on a budget's size, and on what goes with thinking or a prefill."""
+    binds_thinking: bool = field(default=False, validator=FLAG)
+    """Whether thinking is rejected once anything before it has changed."""
+    forced_tool: bool = field(default=True, validator=FLAG)
+    prefill: bool = field(default=True, validator=FLAG)
+    sampling: Sampling = field(default="any", validator=one_of(Sampling))
+    """Whether it takes `temperature` and `top_p` together, one of them, or only their default values."""
+    system_role: bool | None = field(default=True, validator=OPTIONAL_FLAG)
+    """None where the sources conflict: `encode` does without the role, and `lint` only warns."""
+    bedrock_needs_pin: bool = field(default=True, validator=FLAG)
+    """Whether Bedrock serves it under the older API version only."""
+    max_output: int | None = field(default=None, validator=OPTIONAL_COUNT)
+    context_window: int | None = field(default=None, validator=OPTIONAL_COUNT)
+
+    @staticmethod
+    def for_model(model: str) -> "ModelProfile":
+        """The profile for a model id, in its plain, dated, Bedrock or Vertex spelling."""
+        spelling = _SPELLING.fullmatch(model)
+        return _PROFILES.get(spelling["name"], UNKNOWN) if spelling else UNKNOWN
+
+
+_SPELLING = re.compile(
+    r"""
+    (?: arn:[^/]*/ | (?: projects/[^/]+/locations/[^/]+/ )? publishers/anthropic/models/ )?
+    (?: (?: [a-z-]+\. )? anthropic\. )?
+    claude- (?P<name> [a-z0-9-]{1,40}? )
+    (?: -latest | -\d{8} )? (?: -v\d+ (?: :\w+ )* )? (?: @\w+ )?
+    """,
+    re.VERBOSE,
+)
+
+UNKNOWN = ModelProfile()
+
+_BEFORE_4_5 = ModelProfile(
+    thinking_types=("enabled", "disabled"), efforts=(), thinking_limits=True, system_role=False, context_window=200_000
+)
+_V4_5 = evolve(_BEFORE_4_5, sampling="one", max_output=64_000)
+_V4_6 = evolve(
+    _V4_5,
+    thinking_types=("adaptive", "enabled", "disabled"),
+    efforts=("low", "medium", "high", "max"),
+    prefill=False,
+    max_output=128_000,
+    context_window=1_000_000,
+)
+_V4_8 = ModelProfile(
+    thinking_types=("adaptive", "disabled"),
+    prefill=False,
+    sampling="defaults",
+    bedrock_needs_pin=False,
+    max_output=128_000,
+    context_window=1_000_000,
+)
+_ALWAYS_THINKS = evolve(_V4_8, thinking_types=("adaptive",))
+_BINDS = evolve(_ALWAYS_THINKS, forced_tool=False, binds_thinking=True)
+
+_PROFILES = MappingProxyType(
+    {
+        "opus-5-6": _BINDS,
+        "sonnet-5-6": _BINDS,
+        "fable-5-2": _BINDS,
+        "mythos-5-2": _BINDS,
+        "haiku-5-5": evolve(_V4_8, high_effort_needs_thinking=True, binds_thinking=True),
+        "sonnet-5-5": evolve(_BINDS, thinking_types=("adaptive", "between_tools"), high_effort_needs_thinking=True),
+        "opus-5-5": _BINDS,
+        "fable-5-1": _BINDS,
+        "mythos-5-1": _BINDS,
+        "sonnet-5": evolve(_V4_8, system_role=None),
+        "fable-5": _ALWAYS_THINKS,
+        "mythos-5": _ALWAYS_THINKS,
+        "opus-5": evolve(_V4_8, high_effort_needs_thinking=True),
+        "opus-4-8": _V4_8,
+        "opus-4-7": evolve(_V4_8, system_role=False),
+        "opus-4-6": _V4_6,
+        "sonnet-4-6": _V4_6,
+        "haiku-4-5": _V4_5,
+        "opus-4-5": evolve(_V4_5, efforts=("low", "medium", "high")),
+        "sonnet-4-5": evolve(_V4_5, max_output=None),
+        **dict.fromkeys(
+            ("opus-4-1", "opus-4", "opus-4-0", "4-opus", "sonnet-4", "sonnet-4-0", "4-sonnet"), _BEFORE_4_5
+        ),
+        **dict.fromkeys(("3-7-sonnet", "3-5-sonnet", "3-5-haiku", "3-opus", "3-sonnet", "3-haiku"), _BEFORE_4_5),
+    }
+)

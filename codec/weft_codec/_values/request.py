@@ -1,0 +1,109 @@
+"""What one call asks for."""
+
+from collections.abc import Iterable, Mapping
+from types import NoneType
+from typing import Any, Literal, TypeAlias
+
+import attrs
+from attrs import field
+
+from weft_codec._json import Frozen, Object, freeze
+from weft_codec._values.fields import (
+    FLAG,
+    OPTIONAL_COUNT,
+    OPTIONAL_NUMBER,
+    Value,
+    one_of,
+    optional_object,
+    thaw,
+    tuple_of,
+    typed,
+)
+from weft_codec._values.messages import Message
+from weft_codec._values.parts import TextPart, as_parts
+from weft_codec._values.tools import ServerTool, Tool, ToolChoice
+
+Effort: TypeAlias = Literal["low", "medium", "high", "xhigh", "max"]
+Level: TypeAlias = Literal["off", Effort]
+Display: TypeAlias = Literal["summarized", "omitted"]
+
+
+@attrs.frozen(repr=False, kw_only=True)
+class Thinking(Value):
+    """How hard the model thinks, by level or by a budget of tokens, and whether its thinking is shown."""
+
+    level: Level | None = field(default=None, validator=one_of(Level, NoneType))
+    budget: int | None = field(default=None, validator=OPTIONAL_COUNT)
+    display: Display | None = field(default=None, validator=one_of(Display, NoneType))
+
+
+def stop_sequences(value: str | Iterable[str] | None) -> tuple[str, ...] | None:
+    return None if value is None else tuple_of([value] if isinstance(value, str) else value, "stop", str)
+
+
+@attrs.frozen(repr=False, kw_only=True)
+class RequestParams(Value):
+    """Settings of one request, each over the option of the same name. The API has no `seed`, so it is dropped."""
+
+    temperature: float | None = field(default=None, validator=OPTIONAL_NUMBER)
+    top_p: float | None = field(default=None, validator=OPTIONAL_NUMBER)
+    max_tokens: int | None = field(default=None, validator=OPTIONAL_COUNT)
+    stop: tuple[str, ...] | None = field(default=None, converter=stop_sequences)
+    seed: int | None = field(default=None, validator=typed(int, NoneType))
+
+
+def _messages(value: Iterable[Message]) -> tuple[Message, ...]:
+    return tuple_of(value, "ModelRequest.messages", Message)
+
+
+def _system(value: str | TextPart | Iterable[str | TextPart] | None) -> str | tuple[TextPart, ...]:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return as_parts(value, "ModelRequest.system", TextPart)
+
+
+def _tools(value: Iterable[Tool | ServerTool] | None) -> tuple[Tool | ServerTool, ...]:
+    return () if value is None else tuple_of(value, "ModelRequest.tools", Tool, ServerTool)
+
+
+def _params(value: RequestParams | None) -> RequestParams:
+    return RequestParams() if value is None else value
+
+
+def _output_schema(value: Mapping[str, Any] | None) -> Frozen | None:
+    return optional_object(value, "ModelRequest.output_schema")
+
+
+def _container(value: str | Mapping[str, Any] | None) -> Frozen | None:
+    path = "ModelRequest.container"
+    return freeze(value, path) if isinstance(value, str) else optional_object(value, path)
+
+
+@attrs.frozen(repr=False)
+class ModelRequest(Value):
+    """A transcript, and all else that can differ from one call to the next."""
+
+    messages: tuple[Message, ...] = field(converter=_messages)
+    system: str | tuple[TextPart, ...] = field(default="", kw_only=True, converter=_system)
+    tools: tuple[Tool | ServerTool, ...] = field(default=(), kw_only=True, converter=_tools)
+    thinking: Thinking | None = field(default=None, kw_only=True, validator=typed(Thinking, NoneType))
+    effort: Effort | None = field(default=None, kw_only=True, validator=one_of(Effort, NoneType))
+    tool_choice: ToolChoice | None = field(default=None, kw_only=True, validator=typed(ToolChoice, NoneType))
+    sequential_tools: bool = field(default=False, kw_only=True, validator=FLAG)
+    params: RequestParams = field(
+        default=RequestParams(), kw_only=True, converter=_params, validator=typed(RequestParams)
+    )
+    _output_schema: Frozen | None = field(default=None, kw_only=True, converter=_output_schema)
+    _container: Frozen | None = field(default=None, kw_only=True, converter=_container)
+
+    @property
+    def output_schema(self) -> Object | None:
+        """A fresh copy of the JSON Schema that the reply must match."""
+        schema: Object | None = thaw(self._output_schema)
+        return schema
+
+    @property
+    def container(self) -> str | Object | None:
+        """The id of the container to run code in, or a fresh copy of its settings."""
+        container: str | Object | None = thaw(self._container)
+        return container
