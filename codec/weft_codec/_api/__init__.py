@@ -1,0 +1,1 @@
+"""What the API accepts, stated once. The repairs and `lint` both read it."""

@@ -1,0 +1,57 @@
+"""What a thinking block is bound to: the prompt before it, and the thinking block before it.
+
+Fingerprints are stored with transcripts, so what is hashed here is part of the stored format.
+"""
+
+import hashlib
+
+from weft_codec._api.kinds import THINKING, blocks_of, referenced_tools, unmarked
+from weft_codec._json import Object, as_list, as_object, as_text, canonical, kind_of
+
+
+def _resets(block: Object) -> bool:
+    # A compaction that failed has no content, and the API ignores it.
+    return kind_of(block) == "compaction" and block.get("content") is not None
+
+
+class Prefix:
+    """A running hash of a request, in the order that the model reads it.
+
+    Cache markers, key order, message boundaries, earlier thinking and deferred tools that nothing has loaded are left
+    out, since the API ignores them too.
+    """
+
+    def __init__(self, system: object, tools: object) -> None:
+        definitions = [unmarked(as_object(tool)) for tool in as_list(tools)]
+        self._deferred = {as_text(tool.get("name")): tool for tool in definitions if tool.get("defer_loading")}
+        head = [
+            [unmarked(block) for block in blocks_of(system)],
+            [t for t in definitions if not t.get("defer_loading")],
+        ]
+        self._head = hashlib.sha256(canonical(head).encode())
+        self._hash = self._head.copy()
+        self._last_thinking = ""
+
+    def add(self, role: object, blocks: list[Object]) -> None:
+        for block in blocks:
+            if kind_of(block) in THINKING:
+                self._last_thinking = as_text(block.get("signature", block.get("data")))
+                continue
+            if _resets(block):
+                self._hash, self._last_thinking = self._head.copy(), ""
+            loaded = [self._deferred.get(name) for name in referenced_tools(block)] if self._deferred else []
+            self._hash.update(canonical([role, unmarked(block), [tool for tool in loaded if tool]]).encode())
+
+    def fingerprint(self, reply: list[Object]) -> tuple[str, str]:
+        """For a reply that comes next: the hash of its prompt, and that of the thinking before it, if there is any."""
+        first = next((block for block in reply if kind_of(block) in THINKING or _resets(block)), {})
+        prompt, before = (self._head, "") if _resets(first) else (self._hash, self._last_thinking)
+        return prompt.hexdigest()[:32], before and hashlib.sha256(canonical(before).encode()).hexdigest()[:16]
+
+
+def stamp(body: Object, reply: list[Object]) -> str:
+    """The `Message.fingerprint` of a reply to `body`."""
+    prefix = Prefix(body.get("system"), body.get("tools"))
+    for message in map(as_object, as_list(body.get("messages"))):
+        prefix.add(message.get("role"), blocks_of(message.get("content")))
+    return ".".join(prefix.fingerprint(reply))

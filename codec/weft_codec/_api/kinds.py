@@ -1,0 +1,90 @@
+"""The kinds of block: where each may stand, and what it can carry. Every function takes JSON of any shape."""
+
+from collections.abc import Iterable, Iterator
+
+from weft_codec._json import Object, as_list, as_object, as_text, kind_of, without
+from weft_codec._values.notes import Rule
+
+THINKING = frozenset({"thinking", "redacted_thinking"})
+MEDIA = frozenset({"image", "document"})
+ATTACHMENTS = MEDIA | {"search_result"}
+CONTAINERS = frozenset({"tool_result", "search_result"})
+"""Blocks whose `content` is a list of the caller's blocks."""
+SERVER_CALLS = frozenset({"server_tool_use", "mcp_tool_use"})
+CALLS = SERVER_CALLS | {"tool_use"}
+
+NEVER_IN_ASSISTANT = ATTACHMENTS | {"tool_result"}
+NEVER_IN_USER = THINKING | CALLS
+NEVER_IN_RESULT = NEVER_IN_USER | {"tool_result"}
+NEVER_IN_SYSTEM = NEVER_IN_ASSISTANT | NEVER_IN_USER
+
+_NEVER_MARKED = frozenset({"fallback", "mcp_tool_listing"})
+_MARKABLE = NEVER_IN_ASSISTANT | CALLS | {"text", "compaction", "container_upload", "tool_addition", "tool_removal"}
+_SERVER_RUN = ("web_", "code_execution_", "tool_search_", "advisor_", "mcp_")
+
+
+def blocks_of(content: object) -> list[Object]:
+    """The blocks of a `content` or a `system`, where a string stands for one text block."""
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}] if content else []
+    return [as_object(block) for block in as_list(content)]
+
+
+def is_server_result(kind: str) -> bool:
+    return kind.endswith("_tool_result")
+
+
+def is_server_block(kind: str) -> bool:
+    return kind in SERVER_CALLS or kind == "compaction" or is_server_result(kind)
+
+
+def is_programmatic(block: Object) -> bool:
+    """Whether code execution made this call, and not the model itself."""
+    return kind_of(block.get("caller")).startswith("code_execution")
+
+
+def is_running(result: Object) -> bool:
+    """Whether a result leaves its call open for later results."""
+    return result.get("status") == "running"
+
+
+def may_be_paused(last_turn: Iterable[Object], tools: object) -> bool:
+    """Whether a body that ends in an assistant turn could be resuming it. Only server tools pause a turn."""
+    return any(is_server_block(kind_of(block)) for block in last_turn) or any(
+        kind_of(tool).startswith(_SERVER_RUN) for tool in as_list(tools)
+    )
+
+
+def marker_fault(block: Object, programmatic_ids: set[str]) -> Rule | None:
+    """The rule that a cache marker on this block or tool would break."""
+    kind = kind_of(block)
+    if kind in THINKING:
+        return "cache-on-thinking"
+    if kind == "text" and not block.get("text"):
+        return "cache-on-empty-text"
+    from_code = is_programmatic(block) or as_text(block.get("tool_use_id")) in programmatic_ids
+    return "cache-ineligible" if from_code or kind in _NEVER_MARKED or block.get("defer_loading") else None
+
+
+def is_known_markable(kind: str) -> bool:
+    return kind in _MARKABLE or is_server_result(kind)
+
+
+def lifetime(marker: object) -> str:
+    return as_text(as_object(marker).get("ttl")) or "5m"
+
+
+def unmarked(block: Object) -> Object:
+    """The block less its cache markers, which are no part of the prompt."""
+    if kind_of(block) in CONTAINERS and "content" in block:
+        return {**without(block, "cache_control"), "content": [unmarked(item) for item in blocks_of(block["content"])]}
+    return without(block, "cache_control") if "cache_control" in block else block
+
+
+def referenced_tools(block: Object) -> Iterator[str]:
+    """The names of the deferred tools that a block loads."""
+    content = block.get("content")
+    for item in (block.get("tool"), *as_list(content), *as_list(as_object(content).get("tool_references"))):
+        if kind_of(item) == "tool_reference":
+            reference = as_object(item)
+            yield as_text(reference.get("tool_name", reference.get("name")))

@@ -1,0 +1,91 @@
+"""API versions and beta features: how a request names them, and which ones a body needs."""
+
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
+
+from weft_codec._api.kinds import blocks_of
+from weft_codec._json import Object, as_list, as_object, as_text, kind_of
+from weft_codec._values.options import Platform
+
+OLD_VERSION = "2023-06-01"
+NEW_VERSION = "2026-10-21"
+OLD_BODY_VERSIONS: Mapping[Platform, str] = MappingProxyType(
+    {"bedrock": "bedrock-2023-05-31", "vertex": "vertex-2023-10-16"}
+)
+"""These platforms take the version in the body, under their own names for the old one."""
+SAMPLING_KEYS = ("temperature", "top_p", "top_k")
+
+_COMPACT = "compact-2026-01-12"
+_COMPACT_ON_DEMAND = "compact-2026-09-04"
+_EDITING = "context-management-2025-06-27"
+_TOOL_CHANGES = "mid-conversation-tool-changes-2026-07-01"
+_FILES = "files-api-2025-04-14"
+_BETAS_BY_TYPE = MappingProxyType(
+    {
+        "advisor_20260301": "advisor-tool-2026-03-01",
+        "bash_20241022": "computer-use-2024-10-22",
+        "clear_thinking_20251015": _EDITING,
+        "clear_tool_uses_20250919": _EDITING,
+        "code_execution_20250522": "code-execution-2025-05-22",
+        "compact_20260112": _COMPACT,
+        "compaction": _COMPACT,
+        "computer_20241022": "computer-use-2024-10-22",
+        "computer_20250124": "computer-use-2025-01-24",
+        "computer_20251124": "computer-use-2025-11-24",
+        "container_upload": _FILES,
+        "file": _FILES,
+        "mcp_toolset": "mcp-client-2025-11-20",
+        "text_editor_20241022": "computer-use-2024-10-22",
+        "tool_addition": _TOOL_CHANGES,
+        "tool_removal": _TOOL_CHANGES,
+    }
+)
+_BETAS_BY_MESSAGE_KEY = (
+    ("clear_at", "mid-conversation-system-clear-at-2026-08-21"),
+    ("output_config", "mid-conversation-output-config-2026-07-01"),
+)
+
+
+def header(headers: Mapping[str, str], name: str) -> str:
+    """Every value of a header, whatever the case of its name."""
+    return ",".join(as_text(value) for key, value in headers.items() if key.lower() == name)
+
+
+def version_of(body: Object, headers: Mapping[str, str]) -> str | None:
+    named = as_text(body.get("anthropic_version")) or header(headers, "anthropic-version")
+    return OLD_VERSION if named in OLD_BODY_VERSIONS.values() else named or None
+
+
+def platform_of(body: Object) -> Platform:
+    named = body.get("anthropic_version")
+    return next((platform for platform, version in OLD_BODY_VERSIONS.items() if version == named), "anthropic")
+
+
+def betas_of(body: Object, headers: Mapping[str, str]) -> list[str]:
+    named = [*header(headers, "anthropic-beta").split(","), *map(as_text, as_list(body.get("anthropic_beta")))]
+    return [beta.strip() for beta in named if beta.strip()]
+
+
+def budget_may_exceed_max_tokens(betas: list[str]) -> bool:
+    return any(beta.startswith("interleaved-thinking-") for beta in betas)
+
+
+def betas_for_settings(body: Object) -> Iterator[str]:
+    for item in (*as_list(body.get("tools")), *as_list(as_object(body.get("context_management")).get("edits"))):
+        if kind_of(item) in _BETAS_BY_TYPE:
+            yield _BETAS_BY_TYPE[kind_of(item)]
+    if body.get("compaction"):
+        yield _COMPACT_ON_DEMAND
+    if as_object(body.get("output_config")).get("task_budget"):
+        yield "task-budgets-2026-03-13"
+
+
+def betas_for_message(message: Object) -> Iterator[str]:
+    yield from (beta for key, beta in _BETAS_BY_MESSAGE_KEY if message.get(key))
+    for block in blocks_of(message.get("content")):
+        inside = blocks_of(block.get("content")) if kind_of(block) == "tool_result" else ()
+        for kind in (kind_of(block), *(kind_of(item.get("source")) for item in (block, *inside))):
+            if kind == "compaction" and block.get("signature"):
+                yield _COMPACT_ON_DEMAND
+            elif kind in _BETAS_BY_TYPE:
+                yield _BETAS_BY_TYPE[kind]

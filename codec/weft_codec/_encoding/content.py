@@ -1,0 +1,149 @@
+"""Rules about one block or one message at a time: blanks, placeholders, and parts under the wrong role."""
+
+import attrs
+
+from weft_codec._api.kinds import NEVER_IN_ASSISTANT, NEVER_IN_RESULT, NEVER_IN_SYSTEM, NEVER_IN_USER, THINKING
+from weft_codec._encoding.draft import Block, Entries, Entry, Passed, Verdict, refusal, text_block
+from weft_codec._errors import EncodeError
+from weft_codec._json import without
+from weft_codec._values.notes import Note, Rule
+
+EMPTY_MESSAGE = "(empty message)"
+EMPTY_RESULT = "(empty tool output)"
+
+
+def drop_misplaced(entries: Entries) -> Passed[Entries]:
+    """`assistant-image`, `assistant-document` and `system-role-content`."""
+    notes: list[Note] = []
+    result = []
+    for entry in entries:
+        never = NEVER_IN_USER if entry.role == "user" else NEVER_IN_ASSISTANT if entry.role == "assistant" else None
+        for block in entry.blocks:
+            if never is None and block.kind in NEVER_IN_SYSTEM:
+                detail = f"a system message cannot hold a {block.kind} block; move it to a message of another role"
+                raise EncodeError(detail, rule="system-role-content", path=block.path)
+            if never is not None and block.kind in never:
+                notes += [_misplaced(item, entry.role) for item in entry.blocks if item.kind in never]
+                entry = entry.holding([item for item in entry.blocks if item.kind not in never])
+                break
+        result.append(entry)
+    return result, notes
+
+
+def misplaced_in_result(block: Block, holder: str) -> Verdict:
+    return (None, _misplaced(block, holder)) if holder == "tool_result" and block.kind in NEVER_IN_RESULT else None
+
+
+def _misplaced(block: Block, holder: str) -> Note:
+    rule: Rule = "assistant-document" if block.kind == "document" else "assistant-image"
+    return Note(rule, block.path, f"left out, since no {block.kind} block can stand in {holder} content")
+
+
+def unsigned_thinking(block: Block, holder: str) -> Verdict:
+    """It is never turned into text, which the model would imitate."""
+    if block.wire["signature"]:
+        return None
+    rule: Rule = "thinking-signature-invalid" if block.wire["thinking"] else "thinking-empty-unsigned"
+    return None, Note(rule, block.path, "reasoning without a signature was left out")
+
+
+def empty_redacted_thinking(block: Block, holder: str) -> Verdict:
+    if block.wire["data"]:
+        return None
+    return None, Note("redacted-data-invalid", block.path, "redacted reasoning without data was left out")
+
+
+def blank_text(block: Block, holder: str) -> Verdict:
+    """The model's own whitespace is left to `settle_whitespace`."""
+    text = block.wire["text"]
+    if text.strip() or (text and holder == "assistant"):
+        return None
+    rule: Rule = "system-blank" if holder == "system" else "text-whitespace" if text else "text-empty"
+    return None, Note(rule, block.path, "blank text was left out")
+
+
+def citations_in_user(block: Block, holder: str) -> Verdict:
+    if holder == "assistant" or not block.wire.get("citations"):
+        return None
+    stripped = attrs.evolve(block, wire=without(block.wire, "citations"))
+    return stripped, Note(
+        "citations-in-user", block.path, "citations on text that the model did not write were left out"
+    )
+
+
+def empty_result(block: Block, holder: str) -> Verdict:
+    if block.inner != []:
+        return None
+    rule: Rule = "error-result-empty" if block.wire.get("is_error") else "tool-result-empty"
+    filled = attrs.evolve(block, inner=[text_block(EMPTY_RESULT, block.path)])
+    return filled, Note(rule, block.path, f"an empty result was sent as {EMPTY_RESULT!r}")
+
+
+def empty_search_result(block: Block, holder: str) -> Verdict:
+    if block.inner != []:
+        return None
+    fault = Note("document-invalid", block.path, "a search result cannot be without text")
+    if holder != "tool_result":
+        raise refusal(fault)
+    return None, attrs.evolve(fault, detail=f"left out: {fault.detail}")
+
+
+def placeholder(role: str, path: str) -> Passed[Entry]:
+    note = Note("message-empty", path, f"a message with nothing to send was sent as {EMPTY_MESSAGE!r}")
+    return Entry(role, [text_block(EMPTY_MESSAGE, path)], path), [note]
+
+
+def fill_empty_user(entries: Entries) -> Passed[Entries]:
+    notes = []
+    result = list(entries)
+    for index, entry in enumerate(entries):
+        if not entry.blocks and entry.role == "user":
+            result[index], found = placeholder("user", entry.path)
+            notes += found
+    return result, notes
+
+
+def skip_empty(entries: Entries) -> Passed[Entries]:
+    empty = [entry for entry in entries if not entry.blocks and entry.is_empty()]
+    notes = [Note("message-empty", entry.path, "a message with nothing to send was skipped") for entry in empty]
+    return [entry for entry in entries if not entry.is_empty()] if empty else entries, notes
+
+
+def is_whitespace(block: Block) -> bool:
+    return block.kind == "text" and bool(block.wire["text"].isspace())
+
+
+def settle_whitespace(entries: Entries, *, join: bool) -> Passed[Entries]:
+    """`text-whitespace` in the model's own messages."""
+    notes = []
+    result = list(entries)
+    for index, entry in enumerate(entries):
+        if entry.role == "assistant" and any(map(is_whitespace, entry.blocks)):
+            blocks, found = _settle(entry.blocks, join)
+            result[index] = entry.holding(blocks)
+            notes += found
+    return result, notes
+
+
+def _settle(blocks: list[Block], join: bool) -> Passed[list[Block]]:
+    # What stands before signed thinking is part of what it signed, so it stays as the API wrote it.
+    signed = max((index + 1 for index, block in enumerate(blocks) if block.kind in THINKING), default=0)
+    result, notes = blocks[:signed], []
+    pending: list[Block] = []
+    for block in (*blocks[signed:], None):
+        if block is not None and is_whitespace(block):
+            pending.append(block)
+            continue
+        if pending:
+            space = "".join(item.wire["text"] for item in pending)
+            outcome = "was joined to the text beside it"
+            if join and result and result[-1].kind == "text":
+                result[-1] = result[-1].replace(text=result[-1].wire["text"] + space)
+            elif join and block is not None and block.kind == "text":
+                block = block.replace(text=space + block.wire["text"])
+            else:
+                outcome = "was left out"
+            notes += [Note("text-whitespace", item.path, f"blank text {outcome}") for item in pending]
+            pending = []
+        result += filter(None, [block])
+    return result, notes
