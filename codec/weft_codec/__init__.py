@@ -1,0 +1,103 @@
+"""A pure codec between provider-neutral transcripts and the Anthropic Messages API. It does no IO."""
+
+from weft_codec._decoding.decoder import Decoder, decode, decode_message
+from weft_codec._decoding.errors import ContextOverflowError, StatusError, StreamError, decode_error
+from weft_codec._encoding.encode import encode
+from weft_codec._encoding.encoded import Encoded
+from weft_codec._errors import EncodeError, LoadError, OutputError, UnsupportedError, WeftError
+from weft_codec._toolkit.diff import PrefixChange, diff_prefix
+from weft_codec._toolkit.lint import lint
+from weft_codec._toolkit.lint.view import Finding
+from weft_codec._toolkit.parse import parse_request
+from weft_codec._toolkit.replies import encode_reply, reply_events
+from weft_codec._values.events import (
+    CutCall,
+    FinishReason,
+    ModelEvent,
+    ModelFinish,
+    ModelReasoningDelta,
+    ModelServerBlock,
+    ModelTextDelta,
+    ModelToolCall,
+    ModelToolCallDelta,
+    PartialReply,
+    Usage,
+)
+from weft_codec._values.messages import Message, assistant, tool_results, user
+from weft_codec._values.notes import Note
+from weft_codec._values.options import Options
+from weft_codec._values.parts import (
+    FilePart,
+    OpaquePart,
+    Part,
+    ReasoningPart,
+    RedactedReasoningPart,
+    SearchResultPart,
+    TextPart,
+    ToolCallPart,
+    ToolResultPart,
+)
+from weft_codec._values.profiles import ModelProfile
+from weft_codec._values.request import ModelRequest, RequestParams, Thinking
+from weft_codec._values.storage import dump_event, dump_messages, load_messages
+from weft_codec._values.tools import ServerTool, Tool, ToolChoice
+
+__all__ = [
+    "ContextOverflowError",
+    "CutCall",
+    "Decoder",
+    "EncodeError",
+    "Encoded",
+    "FilePart",
+    "Finding",
+    "FinishReason",
+    "LoadError",
+    "Message",
+    "ModelEvent",
+    "ModelFinish",
+    "ModelProfile",
+    "ModelReasoningDelta",
+    "ModelRequest",
+    "ModelServerBlock",
+    "ModelTextDelta",
+    "ModelToolCall",
+    "ModelToolCallDelta",
+    "Note",
+    "OpaquePart",
+    "Options",
+    "OutputError",
+    "Part",
+    "PartialReply",
+    "PrefixChange",
+    "ReasoningPart",
+    "RedactedReasoningPart",
+    "RequestParams",
+    "SearchResultPart",
+    "ServerTool",
+    "StatusError",
+    "StreamError",
+    "TextPart",
+    "Thinking",
+    "Tool",
+    "ToolCallPart",
+    "ToolChoice",
+    "ToolResultPart",
+    "UnsupportedError",
+    "Usage",
+    "WeftError",
+    "assistant",
+    "decode",
+    "decode_error",
+    "decode_message",
+    "diff_prefix",
+    "dump_event",
+    "dump_messages",
+    "encode",
+    "encode_reply",
+    "lint",
+    "load_messages",
+    "parse_request",
+    "reply_events",
+    "tool_results",
+    "user",
+]

@@ -1,0 +1,1 @@
+"""From what the API answered to events, a finish or an error."""

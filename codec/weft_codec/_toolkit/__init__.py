@@ -1,0 +1,1 @@
+"""Tools built on the codec. Neither encoding nor decoding needs them."""
