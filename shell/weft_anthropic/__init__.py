@@ -1,0 +1,38 @@
+"""A thin shell that opens the official SDK's stream and feeds it through `weft_codec`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from weft_anthropic._errors import RequestsDeniedError, StreamDeadlineError, StreamIdleError
+from weft_anthropic._streams import AsyncModelLike, AsyncModelStream, ModelLike, ModelStream
+
+__all__ = [
+    "AsyncModel",
+    "AsyncModelLike",
+    "AsyncModelStream",
+    "Model",
+    "ModelLike",
+    "ModelStream",
+    "RequestsDeniedError",
+    "StreamDeadlineError",
+    "StreamIdleError",
+    "retry_after",
+    "retryable",
+]
+
+# These need the SDK, which takes over a second to import.
+_LAZY = {"AsyncModel": "_async", "Model": "_sync", "retry_after": "_retries", "retryable": "_retries"}
+
+if TYPE_CHECKING:
+    from weft_anthropic._async import AsyncModel
+    from weft_anthropic._retries import retry_after, retryable
+    from weft_anthropic._sync import Model
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -1,0 +1,93 @@
+"""Where an SDK client comes from: the caller, or a key."""
+
+import os
+from typing import Any, Literal, TypeAlias
+
+import anthropic
+import attrs
+from attrs import field
+
+from weft_anthropic._call import Attempts
+from weft_anthropic._errors import RequestsDeniedError
+from weft_codec import Options, WeftError
+
+Client: TypeAlias = (
+    anthropic.Anthropic | anthropic.AnthropicBedrock | anthropic.AnthropicBedrockMantle | anthropic.AnthropicVertex
+)
+AsyncClient: TypeAlias = (
+    anthropic.AsyncAnthropic
+    | anthropic.AsyncAnthropicBedrock
+    | anthropic.AsyncAnthropicBedrockMantle
+    | anthropic.AsyncAnthropicVertex
+)
+Platform: TypeAlias = Literal["anthropic", "bedrock", "bedrock-mantle", "vertex"]
+
+_PLATFORMS: dict[Platform, tuple[type, ...]] = {
+    "bedrock": (anthropic.AnthropicBedrock, anthropic.AsyncAnthropicBedrock),
+    "bedrock-mantle": (anthropic.AnthropicBedrockMantle, anthropic.AsyncAnthropicBedrockMantle),
+    "vertex": (anthropic.AnthropicVertex, anthropic.AsyncAnthropicVertex),
+}
+
+
+def adopt(client: Any, options: Options) -> tuple[Any, Options]:
+    """A copy of the caller's client that shares its connections, and the options as that client changes them."""
+    platform: Platform = next((name for name, kinds in _PLATFORMS.items() if isinstance(client, kinds)), "anthropic")
+    # A request's header replaces the client's, so the codec must know the client's betas and version to keep them.
+    theirs = {name.lower(): value for name, value in client._custom_headers.items() if isinstance(value, str)}
+    headers = options.extra_headers
+    for name in theirs.keys() & {"anthropic-beta", "anthropic-version"}:
+        given = next((key for key in headers if key.lower() == name), name)
+        if name == "anthropic-beta" and given in headers:
+            betas = f"{theirs[name]},{headers[given]}".split(",")
+            headers[given] = ",".join(dict.fromkeys(beta.strip() for beta in betas))
+        headers.setdefault(given, theirs[name])
+    copy = client.copy(middleware=[Attempts(), *client.middleware])
+    return copy, attrs.evolve(options, platform=platform, extra_headers=dict(sorted(headers.items())))
+
+
+def _optional(name: str, kind: type, value: object) -> None:
+    if value is not None and (not isinstance(value, kind) or isinstance(value, bool)):
+        raise TypeError(f"{name}: must be {kind.__name__} or None, not {type(value).__name__}")
+
+
+@attrs.frozen
+class Credentials:
+    """What was given. The environment fills in the rest at each call."""
+
+    api_key: str | None = field(repr=False)
+    base_url: str | None = field(repr=False)
+    max_retries: int | None
+
+    def __attrs_post_init__(self) -> None:
+        _optional("api_key", str, self.api_key)
+        _optional("base_url", str, self.base_url)
+        _optional("max_retries", int, self.max_retries)
+
+    def read(self) -> dict[str, Any]:
+        """The keywords of an SDK client for a call made now."""
+        if os.environ.get("WEFT_MODEL_REQUESTS", "").strip().lower() == "deny":
+            raise RequestsDeniedError("WEFT_MODEL_REQUESTS=deny forbids this call; unset it, or pass client=")
+        key = (self.api_key or os.environ.get("ANTHROPIC_API_KEY", "")).strip()
+        if not key:
+            raise WeftError("There is no API key: set ANTHROPIC_API_KEY, or pass api_key= or client=")
+        if not (key.isascii() and key.isprintable()):
+            raise WeftError("The API key holds a line break or another character that no key has")
+        return {
+            "api_key": key,
+            "base_url": self.base_url or os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com",
+            "max_retries": anthropic.DEFAULT_MAX_RETRIES if self.max_retries is None else max(self.max_retries, 0),
+        }
+
+
+class Pool:
+    """One set of connections, which outlives a change of key or URL."""
+
+    def __init__(self, kind: type[anthropic.Anthropic | anthropic.AsyncAnthropic], keywords: dict[str, Any]) -> None:
+        self.owner: Any = kind(**keywords, middleware=[Attempts()])
+        self._latest = (keywords, self.owner)
+
+    def client(self, keywords: dict[str, Any]) -> Any:
+        latest = self._latest
+        if latest[0] != keywords:
+            latest = self._latest = (keywords, self.owner.copy(**keywords))
+        return latest[1]

@@ -1,0 +1,28 @@
+"""What a retry library needs to know about an error."""
+
+import time
+from email.utils import mktime_tz, parsedate_tz
+
+import anthropic
+
+from weft_codec import StatusError, StreamError, decode_error
+
+
+def retryable(error: BaseException) -> bool:
+    """Whether the same request may succeed later: after an overload, a rate limit, a lost connection or silence."""
+    if isinstance(error, anthropic.APIStatusError):
+        return decode_error(error.status_code, error.body, error.response.headers).retryable
+    if isinstance(error, (StreamError, StatusError)):
+        return error.retryable
+    return isinstance(error, anthropic.APIConnectionError)
+
+
+def retry_after(error: BaseException) -> float | None:
+    """The seconds that the provider asked to wait, in this error or in the one that caused it."""
+    source = error.__cause__ if isinstance(error, StreamError) else error
+    if not isinstance(source, anthropic.APIStatusError):
+        return source.retry_after if isinstance(source, StatusError) else None
+    headers = source.response.headers
+    if date := parsedate_tz(headers.get("retry-after", "")):
+        return max(mktime_tz(date) - time.time(), 0)
+    return decode_error(source.status_code, source.body, headers).retry_after
