@@ -1,0 +1,1 @@
+"""The `weft-anthropic` command. Only `demo` imports the SDK."""

@@ -1,0 +1,97 @@
+"""The arguments of the command line."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from typing import NoReturn
+
+from weft_anthropic._cli import commands
+from weft_anthropic._cli.readers import UnreadableError
+from weft_anthropic._cli.terminal import warn
+
+_STATUS = """\
+A file may be - for standard input. The exit status is 0 when all is well; 1 for an error
+finding, a refused request, a difference or a broken stream; 2 for bad usage or an unreadable file."""
+_EXAMPLES = {
+    "demo": "demo",
+    "encode": "encode transcript.json --model claude-sonnet-5",
+    "decode": "decode reply.sse --events",
+    "lint": "lint request.json batch.jsonl --header anthropic-version:2023-06-01",
+    "fix": "fix request.json > fixed.json",
+    "diff": "diff first.json second.json",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        warn(f"{self.prog}: {message} (see --help)")
+        raise SystemExit(2)
+
+
+def _epilog(*names: str) -> str:
+    return "examples:\n" + "".join(f"  weft-anthropic {_EXAMPLES[name]}\n" for name in names) + f"\n{_STATUS}"
+
+
+def _header(text: str) -> tuple[str, str]:
+    name, colon, value = text.partition(":")
+    if not colon or not name.strip():
+        raise argparse.ArgumentTypeError("must be NAME:VALUE")
+    return name.strip().lower(), value.strip()
+
+
+def _model(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("must name a model")
+    return text
+
+
+def _demo(args: argparse.Namespace) -> int:
+    from weft_anthropic._cli.demo import demo_command
+
+    return demo_command(args)
+
+
+def _parser() -> argparse.ArgumentParser:
+    layout = argparse.RawDescriptionHelpFormatter
+    description = "Encode, decode, check and compare traffic of the Anthropic Messages API."
+    parser = _Parser(prog="weft-anthropic", description=description, epilog=_epilog(*_EXAMPLES), formatter_class=layout)
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version('weft-anthropic')}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, run: Callable[[argparse.Namespace], int], does: str) -> argparse.ArgumentParser:
+        sub = subparsers.add_parser(name, help=does, description=does, epilog=_epilog(name), formatter_class=layout)
+        sub.set_defaults(run=run)
+        return sub
+
+    demo = command("demo", _demo, "stream a tool conversation, with a scripted API unless --live")
+    demo.add_argument("--live", action="store_true", help="call Anthropic, with the key in ANTHROPIC_API_KEY")
+    demo.add_argument("--model", type=_model, default="claude-sonnet-5", help="default: %(default)s")
+    encode = command("encode", commands.encode_command, "print the request body for a stored transcript")
+    encode.add_argument("transcript", metavar="TRANSCRIPT")
+    encode.add_argument("--model", type=_model, required=True)
+    decode = command("decode", commands.decode_command, "print the reply in a saved stream, JSON lines or plain reply")
+    decode.add_argument("file", metavar="FILE")
+    decode.add_argument("--events", action="store_true", help="print each event, as JSON lines")
+    lint = command("lint", commands.lint_command, "print what the API would reject in requests, JSON lines or batches")
+    lint.add_argument("requests", metavar="REQUEST", nargs="+")
+    lint.add_argument("--json", action="store_true", help="print the findings as a JSON list")
+    fix = command("fix", commands.fix_command, "print a request with its faults repaired")
+    fix.add_argument("request", metavar="REQUEST")
+    for sub in (lint, fix):
+        sub.add_argument("--model", type=_model, help="for a body that names none, as on Bedrock and Vertex")
+        sub.add_argument("--header", type=_header, action="append", default=[], metavar="NAME:VALUE", help="repeatable")
+    diff = command("diff", commands.diff_command, "print where the cached prefix of two requests breaks")
+    diff.add_argument("before", metavar="BEFORE")
+    diff.add_argument("after", metavar="AFTER")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    try:
+        return int(args.run(args))
+    except UnreadableError as error:
+        warn(f"weft-anthropic: {error}")
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,136 @@
+"""The files that the commands take: JSON, JSON lines, batches and saved event streams."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from itertools import chain
+from typing import Any
+
+# The codec's limits: on a value 128 deep, with room for the messages and blocks around it.
+_MAX_DEPTH = 128 + 16
+_MAX_BYTES = 128_000_000
+_MAX_MESSAGES = 100_000
+_TOO_DEEP = "nests deeper than the limit of 128 levels"
+
+_VALUE = re.compile(r"\S")
+_scan = json.JSONDecoder().raw_decode
+
+
+class UnreadableError(Exception):
+    """A file is not what a command needs."""
+
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(f"{label(name)}: {cause}")
+        self.cause = cause
+
+
+class NotJsonError(UnreadableError):
+    """Where that is the end of a saved stream, the stream is broken and the file is not."""
+
+
+def label(name: str) -> str:
+    return "standard input" if name == "-" else name
+
+
+def read_text(name: str) -> str:
+    try:
+        with nullcontext(sys.stdin.buffer) if name == "-" else open(name, "rb") as file:
+            data = file.read(_MAX_BYTES + 1)
+        if len(data) > _MAX_BYTES:
+            raise UnreadableError(name, "is larger than the limit of 128 MB")
+        text = data.decode(json.detect_encoding(data))
+    except OSError as error:
+        raise UnreadableError(name, error.strerror or "cannot be read") from None
+    except UnicodeDecodeError as error:
+        raise UnreadableError(name, f"is not {error.encoding} text, at byte {error.start}; save it as UTF-8") from None
+    if not text.strip():
+        raise UnreadableError(name, "is empty")
+    return text
+
+
+def documents(text: str, name: str, line: int = 1) -> Iterator[tuple[int, Any]]:
+    """Each JSON value in the text, with the line that it starts on."""
+    first_line, counted, end = line, 0, 0
+    while found := _VALUE.search(text, end):
+        start = found.start()
+        line, counted = line + text.count("\n", counted, start), start
+        try:
+            value, end = _scan(text, start)
+        except json.JSONDecodeError as error:
+            place = f"line {first_line + error.lineno - 1}, column {error.colno}"
+            raise NotJsonError(name, f"is not JSON: {error.msg.removesuffix(' at')} at {place}") from None
+        except RecursionError:
+            raise UnreadableError(name, _TOO_DEEP) from None
+        except ValueError:
+            raise UnreadableError(name, f"holds a number with too many digits, from line {line}") from None
+        _check_limits(value, name)
+        yield line, value
+
+
+def _check_limits(value: Any, name: str) -> None:
+    messages = value.get("messages") if isinstance(value, dict) else None
+    if isinstance(messages, list):
+        check_count(messages, name)
+    level = [value]
+    for _ in range(_MAX_DEPTH + 1):
+        containers = [item for item in level if isinstance(item, (dict, list))]
+        if not containers:
+            return
+        level = [inner for item in containers for inner in (item.values() if isinstance(item, dict) else item)]
+    raise UnreadableError(name, _TOO_DEEP)
+
+
+def check_count(messages: list[Any], name: str) -> None:
+    if len(messages) > _MAX_MESSAGES:
+        raise UnreadableError(name, f"holds more than the limit of {_MAX_MESSAGES:,} messages")
+
+
+def read_document(name: str) -> Any:
+    values = documents(read_text(name), name)
+    _, value = next(values)
+    for line, _ in values:
+        raise UnreadableError(name, f"must hold one JSON value, and another starts on line {line}")
+    return value
+
+
+def read_requests(name: str) -> list[tuple[str, Any]]:
+    """Each request body in a file, with words that say where it is."""
+    values = list(documents(read_text(name), name))
+    found = []
+    for line, value in values:
+        place = label(name) if len(values) == 1 else f"{label(name)}:{line}"
+        batch = value.get("requests") if isinstance(value, dict) and "messages" not in value else value
+        items = [(f"{place}[{index}]", item) for index, item in enumerate(batch)] if isinstance(batch, list) else []
+        for where, item in items or [(place, value)]:
+            if isinstance(item, dict) and "params" in item and "messages" not in item:
+                where, item = f"{where} ({item.get('custom_id')})", item["params"]
+            found.append((where, item))
+    return found
+
+
+def read_events(name: str) -> Iterator[Any]:
+    """The events in a saved stream, in JSON lines or in a JSON list, or the one event that holds a plain reply."""
+    text = read_text(name)
+    values = documents(text, name) if text.lstrip().startswith(("{", "[")) else _stream_data(text, name)
+    try:
+        _, first = next(values, (0, None))
+    except NotJsonError as error:
+        raise UnreadableError(name, error.cause) from None
+    events = first if isinstance(first, list) and first else [first]
+    if not isinstance(events[0], dict) or not ("type" in events[0] or "stop_reason" in events[0]):
+        raise UnreadableError(name, "is no event stream and no reply")
+    for event in chain(events, (value for _, value in values)):
+        is_reply = isinstance(event, dict) and event.get("type", "message") == "message"
+        yield {"type": "message_start", "message": event} if is_reply else event
+
+
+def _stream_data(text: str, name: str) -> Iterator[tuple[int, Any]]:
+    data: list[str] = []
+    for number, line in enumerate([*re.split(r"\r\n|\r|\n", text), ""], 1):
+        if line.startswith("data:"):
+            data.append(line.removeprefix("data:"))
+        elif data and not line.strip():
+            yield from documents("\n".join(data), name, number - len(data))
+            data = []

@@ -1,0 +1,37 @@
+"""Output. Whatever comes from a file or a model is printed as text, never as a terminal's commands."""
+
+import json
+import os
+import re
+import sys
+from typing import TextIO
+
+# Controls, the marks that reorder text, and surrogates.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def escaped(text: str) -> str:
+    """One line that is safe to print. The escapes are JSON's, so JSON text keeps its meaning."""
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def write(text: str, stream: TextIO) -> None:
+    try:
+        stream.buffer.write("\n".join(map(escaped, text.split("\n"))).encode())
+        stream.buffer.flush()
+    except BrokenPipeError:
+        # The reader has all that it wants. Carry on in silence, so that the exit status is still true.
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def say(line: object) -> None:
+    write(escaped(str(line)) + "\n", sys.stdout)
+
+
+def warn(line: object) -> None:
+    write(escaped(str(line)) + "\n", sys.stderr)
+
+
+def show(data: object, *, indent: int | None = 2) -> None:
+    write(json.dumps(data, ensure_ascii=False, indent=indent) + "\n", sys.stdout)

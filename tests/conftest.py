@@ -1,0 +1,54 @@
+"""No test can reach a real model: the API's variables are cleared, and only loopback can be connected to."""
+
+import ipaddress
+import os
+import socket
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+for name in list(os.environ):
+    if name.startswith(("ANTHROPIC_", "AWS_", "GOOGLE_", "CLOUD_ML_")) or name.lower().endswith("_proxy"):
+        del os.environ[name]
+os.environ.pop("WEFT_MODEL_REQUESTS", None)
+
+settings.register_profile(
+    "weft",
+    max_examples=100 * int(os.environ.get("WEFT_EXAMPLES_FACTOR", "1")),
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("weft")
+
+
+def require_loopback(host):
+    host = host.decode() if isinstance(host, bytes) else host
+    try:
+        allowed = host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        allowed = False
+    if not allowed:
+        pytest.fail(f"A test tried to reach {host!r}")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def only_loopback():
+    def guarded(original):
+        def connect(self, address):
+            if self.family in (socket.AF_INET, socket.AF_INET6):
+                require_loopback(address[0])
+            return original(self, address)
+
+        return connect
+
+    def getaddrinfo(host, *args, original=socket.getaddrinfo, **kwargs):
+        require_loopback(host)
+        return original(host, *args, **kwargs)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(socket.socket, "connect", guarded(socket.socket.connect))
+        patch.setattr(socket.socket, "connect_ex", guarded(socket.socket.connect_ex))
+        patch.setattr(socket, "getaddrinfo", getaddrinfo)
+        yield
