@@ -1,4 +1,4 @@
-"""Recorded traffic as the judge. WEFT_CORPUS names a JSON lines file of exchanges; docs/contributing.md has its form."""
+"""Recorded traffic as the judge. WEFT_CORPUS names a file of exchanges, in the form of docs/contributing.md."""
 
 import json
 import os

@@ -1,0 +1,137 @@
+"""Requests and options, sound on every model or wrong for some."""
+
+import math
+from typing import Any
+
+from hypothesis import strategies as st
+
+from weft_codec._api.versions import NEW_VERSION, OLD_VERSION
+from weft_codec._json import Object
+from weft_codec._values.options import Options
+from weft_codec._values.parts import TextPart
+from weft_codec._values.profiles import EFFORTS, ModelProfile
+from weft_codec._values.request import ModelRequest, RequestParams, Thinking
+from weft_codec._values.tools import ServerTool, Tool, ToolChoice
+from weft_codec.strategies._basics import TOOL_NAMES, closed, words
+from weft_codec.strategies._transcripts import transcripts
+
+_STRING = {"type": "string"}
+_MODELS = [
+    *("claude-sonnet-5", "claude-sonnet-4-6", "claude-haiku-4-5", "claude-fable-5-2", "claude-sonnet-5-5"),
+    *("claude-opus-5", "claude-opus-4-5", "claude-3-5-haiku-latest", "a-gateway's-model"),
+]
+_SOUND_TOOLS: list[Tool | ServerTool] = [
+    Tool(TOOL_NAMES[0], "Look something up.", {"type": "object", "properties": {"z": _STRING, "a": _STRING}}),
+    Tool(TOOL_NAMES[1], "Run code.", closed(code=_STRING), strict=True, input_examples=[{"code": "1"}]),
+    Tool(TOOL_NAMES[2], eager_input_streaming=True, allowed_callers=["direct"]),
+    ServerTool({"type": "web_search_20250305", "name": "web_search"}),
+]
+_MENDABLE_TOOLS = [
+    Tool("files.read", "Half an emoji \ud83d", {"properties": {"path": _STRING}}, cache="1h"),
+    Tool("either", "", {"anyOf": [closed(path=_STRING), closed(url=_STRING)]}, input_examples=[{"path": "a"}]),
+    Tool("referred", "", {"$ref": "#/$defs/a", "$defs": {"a": closed(path=_STRING)}}),
+    Tool("open", "", {"type": "object", "properties": {"path": _STRING}}, strict=True),
+    Tool("later", defer_loading=True, cache=True),
+]
+_REFUSED: list[Object] = [
+    {"messages": []},
+    {"tools": [Tool("twice"), Tool("twice")]},
+    {"tools": [Tool("scalar", "", _STRING)]},
+    {"tools": [Tool("spaced", "", closed(**{"a b": _STRING}))]},
+    {"tools": [Tool("infinite", "", closed(n={"maximum": math.inf}))]},
+    {"tools": [Tool(f"strict_{number}", "", closed(), strict=True) for number in range(21)]},
+    {"output_schema": closed(age={"type": "integer", "minimum": 0})},
+    {"output_schema": closed(next={"$ref": "#"})},
+    {"tool_choice": ToolChoice("tool", "absent")},
+    {"params": RequestParams(stop=" ")},
+    {"params": RequestParams(temperature=2)},
+]
+
+_any_thinking = st.builds(
+    Thinking,
+    level=st.sampled_from([None, "off", *EFFORTS]),
+    budget=st.sampled_from([None, None, 10, 2048, 200_000]),
+    display=st.sampled_from([None, "summarized"]),
+)
+_any_sampling = st.sampled_from([None, None, 0, 0.5, 0.99, 1])
+
+
+@st.composite
+def _requests(draw: st.DrawFn, damaged: bool) -> ModelRequest:
+    tools = draw(st.lists(st.sampled_from(_SOUND_TOOLS + _MENDABLE_TOOLS * damaged), unique=True, max_size=4))
+    choices = [
+        None,
+        *[ToolChoice("none"), ToolChoice("auto")] * bool(tools or damaged),
+        *[ToolChoice("any")] * (bool(tools) and damaged),
+    ]
+    fields: Object = {
+        "messages": draw(transcripts(damaged=damaged)),
+        "system": draw(st.just("") | words | st.lists(words.map(TextPart), max_size=2)),
+        "tools": tools,
+        "tool_choice": draw(st.sampled_from(choices)),
+        "sequential_tools": draw(st.booleans()),
+        "params": RequestParams(max_tokens=draw(st.sampled_from([None, 8192])), stop=draw(st.none() | words)),
+        "output_schema": draw(st.sampled_from([None, None, closed(answer=_STRING)])),
+        "container": draw(st.sampled_from([None, None, "container_1"])),
+    }
+    if damaged:
+        fields |= draw(st.fixed_dictionaries({}, optional=_DAMAGED_FIELDS))
+        fields |= draw(st.sampled_from(_REFUSED)) if draw(st.integers(0, 9)) == 9 else {}
+    return ModelRequest(**fields)
+
+
+_DAMAGED_FIELDS: dict[str, st.SearchStrategy[Any]] = {
+    "system": st.sampled_from([" ", ["", TextPart("Marked", cache="1h")]]),
+    "thinking": _any_thinking,
+    "params": st.builds(
+        RequestParams,
+        temperature=_any_sampling,
+        top_p=_any_sampling,
+        seed=st.none() | st.just(7),
+        max_tokens=st.just(0),
+    ),
+}
+
+
+def requests(*, damaged: bool = False) -> st.SearchStrategy[ModelRequest]:
+    """A transcript with a system prompt, tools and settings."""
+    return _requests(damaged)
+
+
+@st.composite
+def _options(draw: st.DrawFn, damaged: bool) -> Options:
+    model = draw(st.sampled_from(_MODELS))
+    profile = ModelProfile.for_model(model)
+    thinking = True if "adaptive" in profile.thinking_types else Thinking(budget=2048, display="summarized")
+    fields: Object = {
+        "thinking": draw(st.sampled_from([None, thinking])),
+        "effort": draw(st.sampled_from([None, *profile.efforts])),
+        "temperature": draw(st.sampled_from([None, 1])),
+        "prompt_cache": draw(st.sampled_from([False, True, "1h"])),
+        "context_management": draw(st.sampled_from([None, None, {"edits": [{"type": "compact_20260112"}]}])),
+        "platform": draw(st.sampled_from(["anthropic", "anthropic", "bedrock", "bedrock-mantle", "vertex"])),
+    }
+    if damaged:
+        fields |= draw(st.fixed_dictionaries({}, optional=_DAMAGED_OPTIONS))
+    return Options(model, **fields)
+
+
+_DAMAGED_OPTIONS: dict[str, st.SearchStrategy[Any]] = {
+    "thinking": st.booleans() | _any_thinking,
+    "effort": st.sampled_from(EFFORTS),
+    "temperature": _any_sampling,
+    "top_p": _any_sampling,
+    "max_tokens": st.sampled_from([20_000, 2000, 1_000_000]),
+    "extra_headers": st.sampled_from(
+        [
+            {"Anthropic-Version": NEW_VERSION},
+            {"anthropic-version": OLD_VERSION},
+            {"anthropic-beta": "interleaved-thinking-2025-05-14"},
+        ]
+    ),
+}
+
+
+def options(*, damaged: bool = False) -> st.SearchStrategy[Options]:
+    """A model of any generation, on any platform. Damaged options ask for what the model may not take."""
+    return _options(damaged)

@@ -1,0 +1,167 @@
+"""Whole conversations, and the ways in which they get damaged."""
+
+import base64
+import math
+
+import attrs
+from hypothesis import strategies as st
+
+from weft_codec._api.limits import MAX_IMAGE_BASE64, MAX_MEDIA_IN_200K
+from weft_codec._values.messages import Message, assistant, tool_results, user
+from weft_codec._values.parts import (
+    FilePart,
+    OpaquePart,
+    Part,
+    ReasoningPart,
+    RedactedReasoningPart,
+    ResultPart,
+    SearchResultPart,
+    TextPart,
+    ToolCallPart,
+    ToolResultPart,
+)
+from weft_codec.strategies._basics import PDF, PNG, TOOL_NAMES, arguments, citation, search_call, search_result, words
+
+_texts = words.map(TextPart)
+_attachments: st.SearchStrategy[ResultPart] = st.sampled_from(
+    [
+        FilePart("image/png", data=PNG),
+        FilePart("application/pdf", data=PDF, title="Report"),
+        FilePart("text/plain; charset=utf-8", data="Grüße".encode(), context="A greeting"),
+        FilePart("image/*", file_id="file_1"),
+        SearchResultPart("https://example.com", "Weft", ["One.", "Two."]),
+    ]
+)
+_said: st.SearchStrategy[list[ResultPart]] = st.lists(_texts | _attachments, min_size=1, max_size=2)
+_thinking = st.builds(ReasoningPart, st.just("") | words, words) | words.map(RedactedReasoningPart)
+_answers = _texts | words.map(lambda text: TextPart(text, citations=[citation(text)]))
+
+
+@st.composite
+def _sound(draw: st.DrawFn) -> list[Message]:
+    messages = [user(*draw(_said))]
+    for turn in range(draw(st.integers(0, 4))):
+        parts: list[Part] = [*draw(st.lists(_thinking, max_size=2))]
+        if draw(st.integers(0, 3)) == 3:
+            parts += [OpaquePart(search_call(f"srvtoolu_{turn}")), OpaquePart(search_result(f"srvtoolu_{turn}"))]
+        names = draw(st.lists(st.sampled_from(TOOL_NAMES), max_size=2))
+        calls = [ToolCallPart(f"toolu_{turn}_{at}", name, draw(arguments)) for at, name in enumerate(names)]
+        messages.append(assistant(*parts, *draw(st.lists(_answers, min_size=0 if calls else 1, max_size=2)), *calls))
+        results = [
+            call.result(draw(words), True) if draw(st.booleans()) else call.result(draw(_said)) for call in calls
+        ]
+        messages.append(tool_results(*results) if calls else user(*draw(_said)))
+    return messages
+
+
+_SIGNED = ReasoningPart("Thinking.", "signature")
+_CALL = ToolCallPart("toolu_again", "lookup", {})
+_FROM_CODE = {"caller": {"type": "code_execution_20260120", "tool_id": "srvtoolu_code"}}
+
+_STRAY_PARTS: list[Part] = [
+    *map(TextPart, ["", " \n", "Ends in a space ", "Half an emoji \ud83d"]),
+    *(TextPart(text, cache=cache) for text in ("", "Marked") for cache in (True, "1h")),
+    TextPart("Quoted", citations=[citation("Quoted")]),
+    _SIGNED,
+    ReasoningPart("Marked", "signature", extra={"cache_control": {"type": "ephemeral"}}),
+    *(ReasoningPart("Another provider's"), ReasoningPart(""), RedactedReasoningPart("")),
+    *(_CALL, _CALL.result("Late")),
+    FilePart("image/jpeg", data=PNG, title="Mislabelled"),
+    FilePart("image/png", data=PDF),
+    FilePart("image/png", url=f"data:image/png;base64,{base64.b64encode(PNG).decode()}"),
+    OpaquePart(search_call("srvtoolu_lost")),
+    OpaquePart({"type": "compaction", "content": "A summary."}),
+    OpaquePart({"type": "text", "text": ""}),
+]
+_REFUSED_PARTS: list[Part] = [
+    *(FilePart("image/bmp", data=b"BM"), FilePart("image/png", data=b""), FilePart("audio/wav", data=b"RIFF")),
+    FilePart("application/pdf", data=b""),
+    FilePart("image/png", url="file:///photo.png"),
+    FilePart("application/pdf", url="https://example.com/report.pdf", citations=True),
+    SearchResultPart("https://example.com", "Empty", [" "]),
+    OpaquePart({"type": "tool_use"}),
+    FilePart("image/png", data=PNG + bytes(MAX_IMAGE_BASE64 * 3 // 4)),
+]
+_ODD_CALLS = [
+    *(ToolCallPart(call_id, "lookup", "") for call_id in ("", "call:1", "call_1\n", "\udc00", "toolu_0_0")),
+    *(ToolCallPart("toolu_named", name, '{"path": "a"}') for name in ("", "n" * 201, "files.read", "either")),
+    ToolCallPart("toolu_nan", "lookup", {"ratio": math.nan, "\ud800": [math.inf]}),
+    ToolCallPart("toolu_list", "lookup", "[1]", signature="another provider's"),
+    ToolCallPart("toolu_member", "click", None, extra={"toolset_name": "browser"}),
+    ToolCallPart("toolu_code", "lookup", {}, cache=True, extra=_FROM_CODE),
+]
+_ODD_CONTENT: list[list[ResultPart]] = [
+    [],
+    [TextPart(" ")],
+    [TextPart("Marked", cache=True)],
+    [FilePart("image/png", data=PNG)],
+    [FilePart("image/bmp", data=b"BM"), FilePart("image/png", data=b""), SearchResultPart("source", "Empty", [])],
+    [OpaquePart({"type": "tool_reference", "tool_name": "files.read"}), OpaquePart(search_call("srvtoolu_inside"))],
+]
+_STRAY_RUNS: list[list[Message]] = [
+    *([user()], [assistant()], [tool_results()], [Message("system", " ")], [assistant(_SIGNED)]),
+    [Message("system", "Answer in French.")],
+    [Message("system", "Answer in French."), assistant(), user("Again")],
+    [Message("system", "Be brief.", extra={"clear_at": "next_user_message"})],
+    [
+        Message(
+            "system", [OpaquePart({"type": "tool_addition", "tool": {"type": "tool_reference", "name": "files.read"}})]
+        )
+    ],
+    [assistant(_SIGNED, "", _SIGNED, "Done.", FilePart("application/pdf", data=PDF)), user("Go on.")],
+    [assistant(_CALL, _CALL), user("Wait."), tool_results(*[_CALL.result("Done")] * 3)],
+    [assistant(_CALL), tool_results(ToolResultPart(_CALL.id, "Begun", extra={"status": "running"}))],
+    [user(*[TextPart("Marked", cache=True)] * 5)],
+    [user(*[FilePart("image/*", file_id="file_1")] * (MAX_MEDIA_IN_200K + 1))],
+    [
+        *(assistant(_SIGNED, "Kept."), user("Go on.")),
+        *(Message("assistant", [" ", _SIGNED, "Stale."], fingerprint="of.another"), user("Go on.")),
+        *(assistant(_SIGNED, "After a gap."), user("Go on.")),
+    ],
+]
+_ENDINGS = [
+    assistant("The answer is "),
+    Message("assistant", [OpaquePart(search_call("srvtoolu_paused"))], paused=True),
+    Message("assistant", [OpaquePart(search_call("srvtoolu_paused")), "Searching. ", _SIGNED], paused=True),
+]
+
+
+@st.composite
+def _odd_exchange(draw: st.DrawFn) -> list[Message]:
+    call = draw(st.sampled_from(_ODD_CALLS))
+    result = ToolResultPart(call.id, draw(st.sampled_from(_ODD_CONTENT)), draw(st.booleans()))
+    return [assistant(call), tool_results(result)]
+
+
+def _with_part(draw: st.DrawFn, message: Message, parts: list[Part]) -> Message:
+    at = draw(st.integers(0, len(message.content)))
+    return attrs.evolve(message, content=[*message.content[:at], draw(st.sampled_from(parts)), *message.content[at:]])
+
+
+@st.composite
+def _damaged(draw: st.DrawFn) -> list[Message]:
+    messages = draw(_sound())
+    for fault in draw(
+        st.lists(st.sampled_from(["part", "part", "run", "exchange", "lose", "move"]), min_size=1, max_size=7)
+    ):
+        at = draw(st.integers(0, len(messages)))
+        here = messages[at : at + 1]
+        if fault == "part":
+            messages[at : at + 1] = [_with_part(draw, message, _STRAY_PARTS) for message in here]
+        elif fault == "run":
+            messages[at:at] = draw(st.sampled_from(_STRAY_RUNS))
+        elif fault == "exchange":
+            messages[at:at] = draw(_odd_exchange())
+        else:
+            del messages[at : at + 1]
+            messages += here if fault == "move" else []
+    # Most faults that end in a refusal are kept rare, since a refusal hides every other fault.
+    ending = draw(st.integers(0, 9))
+    if ending == 9:
+        return [*messages, _with_part(draw, user("Look."), _REFUSED_PARTS)]
+    return [*messages, draw(st.sampled_from(_ENDINGS))] if ending == 8 else messages + [user("Go on.")] * (ending < 4)
+
+
+def transcripts(*, damaged: bool = False) -> st.SearchStrategy[list[Message]]:
+    """Conversations with thinking, files, tool calls and server tools. A sound one ends where a reply is due."""
+    return _damaged() if damaged else _sound()
