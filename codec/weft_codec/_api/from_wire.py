@@ -44,14 +44,14 @@ def from_block(block: Object, path: str) -> Part:
                 rest = without(block, "type", "thinking", "signature")
                 return ReasoningPart(_or_empty(get("thinking")), _or_empty(get("signature")), extra=rest)
             case "redacted_thinking":
-                return RedactedReasoningPart(get("data"), extra=without(block, "type", "data"))
+                return RedactedReasoningPart(_or_empty(get("data")), extra=without(block, "type", "data"))
             case "tool_use":
                 rest = keywords(block, "type", "id", "name", "input")
-                return ToolCallPart(get("id"), get("name"), get("input"), **rest)
+                return ToolCallPart(_or_empty(get("id")), _or_empty(get("name")), get("input"), **rest)
             case "tool_result":
                 content = from_content(get("content"), f"{path}.content", within_result=True)
                 rest = keywords(block, "type", "tool_use_id", "content", "is_error")
-                return ToolResultPart(get("tool_use_id"), content, get("is_error") or False, **rest)
+                return ToolResultPart(_or_empty(get("tool_use_id")), content, get("is_error") or False, **rest)
             case "search_result":
                 passages = from_content(get("content"), f"{path}.content")
                 rest = _citable(block, "type", "source", "title", "content")
@@ -75,6 +75,7 @@ def from_content(content: object, path: str, *, within_result: bool = False) -> 
 
 
 def _or_empty(value: Any) -> Any:
+    """A missing string is damage that `encode` repairs."""
     return "" if value is None else value
 
 

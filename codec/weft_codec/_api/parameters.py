@@ -84,6 +84,8 @@ def setting_faults(body: Object, profile: ModelProfile) -> Iterator[Note]:
 
 def prefill_faults(body: Object, profile: ModelProfile, path: str) -> Iterator[Note]:
     """What a request with these settings breaks by ending in an assistant message."""
+    if body.get("compaction"):  # The transcript is summarised, not continued.
+        return
     if not profile.prefill:
         yield Note("prefill-unsupported", path, "this model cannot continue an assistant message; end with a user's")
     elif profile.thinking_limits and asks_to_think(body):

@@ -6,6 +6,7 @@ from types import MappingProxyType
 from weft_codec._api.kinds import blocks_of
 from weft_codec._json import Object, as_list, as_object, as_text, kind_of
 from weft_codec._values.options import Platform
+from weft_codec._values.profiles import ModelProfile
 
 OLD_VERSION = "2023-06-01"
 NEW_VERSION = "2026-10-21"
@@ -52,7 +53,7 @@ def header(headers: Mapping[str, str], name: str) -> str:
 
 
 def version_of(body: Object, headers: Mapping[str, str]) -> str | None:
-    named = as_text(body.get("anthropic_version")) or header(headers, "anthropic-version")
+    named = as_text(body.get("anthropic_version")) or header(headers, "anthropic-version").strip()
     return OLD_VERSION if named in OLD_BODY_VERSIONS.values() else named or None
 
 
@@ -68,6 +69,11 @@ def betas_of(body: Object, headers: Mapping[str, str]) -> list[str]:
 
 def budget_may_exceed_max_tokens(betas: list[str]) -> bool:
     return any(beta.startswith("interleaved-thinking-") for beta in betas)
+
+
+def output_limit(profile: ModelProfile, betas: list[str]) -> int | None:
+    """None where it is not known, as under the betas that raise it."""
+    return None if any(beta.startswith("output-") for beta in betas) else profile.max_output
 
 
 def betas_for_settings(body: Object) -> Iterator[str]:

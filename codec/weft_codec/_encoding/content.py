@@ -114,14 +114,15 @@ def is_whitespace(block: Block) -> bool:
 
 
 def settle_whitespace(entries: Entries, *, join: bool) -> Passed[Entries]:
-    """`text-whitespace` in the model's own messages."""
+    """`text-whitespace` in the model's own messages, the only ones that `blank_text` leaves any in."""
     notes = []
     result = list(entries)
-    for index, entry in enumerate(entries):
-        if entry.role == "assistant" and any(map(is_whitespace, entry.blocks)):
-            blocks, found = _settle(entry.blocks, join)
-            result[index] = entry.holding(blocks)
-            notes += found
+    for index in dict.fromkeys(
+        at for at, entry in enumerate(entries) for block in entry.blocks if is_whitespace(block)
+    ):
+        blocks, found = _settle(entries[index].blocks, join)
+        result[index] = entries[index].holding(blocks)
+        notes += found
     return result, notes
 
 

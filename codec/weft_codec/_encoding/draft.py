@@ -5,7 +5,6 @@ classes are not frozen only because that would slow every request.
 """
 
 from collections.abc import Callable, Container, Iterable, Iterator
-from itertools import groupby
 from typing import TypeAlias, TypeVar
 
 import attrs
@@ -91,16 +90,15 @@ def text_block(text: str, path: str) -> Block:
 def rewrite(entries: Entries, kinds: Container[str], rule: BlockRule) -> Passed[Entries]:
     """Apply a rule to each block of these kinds, those inside results included."""
     notes: list[Note] = []
-    result = []
-    for entry in entries:
+    result = list(entries)
+    for index, entry in enumerate(entries):
         for block in entry.blocks:
-            if block.kind in kinds or block.inner:
+            # Most entries need nothing, so they are only looked at.
+            if block.inner or (block.kind in kinds and rule(block, entry.role)):
                 blocks, found = _rewrite_blocks(entry.blocks, entry.role, kinds, rule)
-                if found:
-                    entry = entry.holding(blocks)
-                    notes += found
+                result[index] = entry.holding(blocks)
+                notes += found
                 break
-        result.append(entry)
     return result, notes
 
 
@@ -136,11 +134,13 @@ def all_blocks(entries: Entries) -> list[Block]:
 def exchanges(entries: Entries) -> list[tuple[Entries, Entries]]:
     """Each assistant turn, with the entries between it and the next. The first turn and the last gap may be empty."""
     pairs: list[tuple[Entries, Entries]] = [([], [])]
-    for is_turn, run in groupby(entries, lambda entry: entry.role == "assistant"):
-        if is_turn:
-            pairs.append((list(run), []))
-        else:
-            pairs[-1][1].extend(run)
+    in_turn = False
+    for entry in entries:
+        if entry.role == "assistant" and not in_turn:
+            pairs.append(([], []))
+        in_turn = entry.role == "assistant"
+        turn, gap = pairs[-1]
+        (turn if in_turn else gap).append(entry)
     return pairs
 
 

@@ -61,7 +61,7 @@ def _encode(request: ModelRequest, options: Options, *, repair: bool) -> Encoded
         draft, settings, aliases = take(_fit_tools(draft, settings))
         settings = take(fit(settings, _target(options, profile, extra_body)))
     head = _merged(_body(settings, attrs.evolve(draft, entries=[]), []), extra_body)
-    context = transcript.Context(draft.kinds, profile, options.platform, aliases, head)
+    context = transcript.Context(draft.kinds, draft.nested, profile, options.platform, aliases, head)
     draft = attrs.evolve(
         draft, entries=take((transcript.repair if repair else transcript.tidy)(draft.entries, context))
     )

@@ -12,7 +12,7 @@ from weft_codec._api.parameters import (
     sampling_faults,
     setting_faults,
 )
-from weft_codec._api.versions import budget_may_exceed_max_tokens
+from weft_codec._api.versions import budget_may_exceed_max_tokens, output_limit
 from weft_codec._encoding.draft import Passed, refuse
 from weft_codec._encoding.settings import DEFAULT_MAX_TOKENS, Settings
 from weft_codec._errors import EncodeError
@@ -45,7 +45,7 @@ def fit(settings: Settings, target: Target) -> Passed[Settings]:
 
 
 def _max_tokens(settings: Settings, target: Target) -> Passed[Settings]:
-    ceiling = target.profile.max_output
+    ceiling = output_limit(target.profile, target.betas)
     if not ceiling or settings.body["max_tokens"] <= ceiling:
         return settings, []
     path = settings.paths.get("max_tokens")
@@ -81,7 +81,7 @@ def _budget(settings: Settings, target: Target) -> Passed[Settings]:
     if kind_of(thinking) != "enabled" or not target.profile.thinking_limits:
         return settings, []
     budget, limit = max(thinking["budget_tokens"], MIN_BUDGET), settings.body["max_tokens"]
-    ceiling = target.profile.max_output
+    ceiling = output_limit(target.profile, target.betas)
     if budget >= limit and not budget_may_exceed_max_tokens(target.betas):
         if "max_tokens" not in settings.paths or limit == ceiling:
             limit = min(budget + DEFAULT_MAX_TOKENS, ceiling or budget + DEFAULT_MAX_TOKENS)

@@ -3,6 +3,8 @@
 A turn is paired with the entries up to the next turn and with nothing later, which keeps history append-only.
 """
 
+from collections import deque
+
 import attrs
 
 from weft_codec._api.kinds import ATTACHMENTS, SERVER_CALLS, is_programmatic, is_running, is_server_result
@@ -33,7 +35,7 @@ def pair_calls(entries: Entries) -> Passed[Entries]:
     pairs = exchanges(entries)
     for number, (turn, gap) in enumerate(pairs, 1):
         result += ledger.open_calls(turn)
-        if number == len(pairs) and all(entry.is_empty() for entry in gap):
+        if number == len(pairs) and not all_blocks(gap):
             ledger.refuse_unanswered()
         result += ledger.close_calls(gap)
     return result, ledger.notes
@@ -45,19 +47,17 @@ class _Ledger:
     def __init__(self) -> None:
         self.notes: list[Note] = []
         self._ids = Names()
-        self._waiting: dict[str, list[Block]] = {}
+        self._waiting: dict[str, deque[Block]] = {}
         self._running: dict[str, Block] = {}
 
     def open_calls(self, turn: Entries) -> Entries:
         self._waiting = {}
-        result = []
+        renamed = {}
         for entry in turn:
-            count = len(self.notes)
-            blocks = [self._open(block) if block.kind == "tool_use" else block for block in entry.blocks]
-            result.append(entry if len(self.notes) == count else entry.holding(blocks))
-        for calls in self._waiting.values():
-            calls.reverse()
-        return result
+            for block in entry.blocks:
+                if block.kind == "tool_use" and (call := self._open(block)) is not block:
+                    renamed[block.serial] = call
+        return [e.holding([renamed.get(b.serial, b) for b in e.blocks]) for e in turn] if renamed else turn
 
     def _open(self, call: Block) -> Block:
         given = call.wire["id"]
@@ -67,7 +67,7 @@ class _Ledger:
         elif not self._ids.claim(given):
             self.notes.append(Note("tool-id-duplicate", call.path, "the call and its result were sent under a new id"))
             call = call.replace(id=self._ids.derive(given))
-        self._waiting.setdefault(given, []).append(call)
+        self._waiting.setdefault(given, deque()).append(call)
         return call
 
     def _unanswered(self) -> list[Block]:
@@ -84,7 +84,7 @@ class _Ledger:
         moved: list[Block] = []
         leading = True
         for entry in gap:
-            leading = leading and (entry.role == "user" or entry.is_empty())
+            leading = leading and (entry.role == "user" or not entry.blocks)
             for block in entry.blocks:
                 if block.kind != "tool_result":
                     leading = False
@@ -95,16 +95,14 @@ class _Ledger:
                     results.append(result)
         if any(self._waiting.values()):
             results += map(self._missing_result, self._unanswered())
-        return gap if len(self.notes) == count and self._same_ids(gap, results) else self._gather(gap, results + moved)
-
-    @staticmethod
-    def _same_ids(gap: Entries, results: list[Block]) -> bool:
-        return all_blocks(gap)[: len(results)] == results
+        # A result that only follows its call's new id has no note of its own.
+        untouched = len(self.notes) == count and (not results or results == all_blocks(gap)[: len(results)])
+        return gap if untouched else self._gather(gap, results + moved)
 
     def _answer(self, result: Block, leading: bool) -> Block | None:
         given = result.wire["tool_use_id"]
         waiting = self._waiting.get(given)
-        call = waiting.pop() if waiting else self._running.pop(given, None)
+        call = waiting.popleft() if waiting else self._running.pop(given, None)
         if call is None:
             # It is not kept as user text, which would give a tool's untrusted output the user's authority.
             if waiting is None:

@@ -21,6 +21,8 @@ class Draft:
     markers: list[Marker]
     kinds: frozenset[str]
     """Every kind of block in the input, so that a pass with nothing to look at can be skipped."""
+    nested: bool
+    """Whether any block has an `inner`."""
 
 
 def render(request: ModelRequest) -> Passed[Draft]:
@@ -40,7 +42,7 @@ def render(request: ModelRequest) -> Passed[Draft]:
         extra = None if message._extra is None else without(message.extra, "role", "content")
         blocks = renderer.parts(message.content, f"{path}.content")
         entries.append(Entry(role, blocks, path, extra, message.paused, message.fingerprint))
-    return Draft(tools, system, entries, renderer.markers, frozenset(renderer.kinds)), renderer.notes
+    return Draft(tools, system, entries, renderer.markers, frozenset(renderer.kinds), renderer.nested), renderer.notes
 
 
 class _Renderer:
@@ -50,6 +52,7 @@ class _Renderer:
         self.serial = 0
         self.markers: list[Marker] = []
         self.kinds: set[str] = set()
+        self.nested = False
         self.notes: list[Note] = []
 
     def parts(self, parts: tuple[Part, ...], path: str) -> list[Block]:
@@ -75,7 +78,7 @@ class _Renderer:
         if kind in CONTAINERS and not _is_plain_text(wire["content"]):
             items = enumerate(wire["content"])
             block.inner = [self.block(item["type"], item, f"{path}.content[{index}]") for index, item in items]
-            wire["content"] = []
+            wire["content"], self.nested = [], True
         return block
 
 

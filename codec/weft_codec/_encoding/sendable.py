@@ -14,7 +14,8 @@ from weft_codec._values.notes import Note
 
 def draft_size(draft: Draft) -> int | None:
     """The bytes of a draft's content, or None if it needs `make_sendable`."""
-    blocks = walk([*draft.tools, *draft.system, *all_blocks(draft.entries)])
+    top = [*draft.tools, *draft.system, *all_blocks(draft.entries)]
+    blocks = walk(top) if draft.nested else top
     extras = [entry.extra for entry in draft.entries if entry.extra]
     return wire_size([[block.wire for block in blocks], extras, [marker.control for marker in draft.markers]])
 

@@ -1,5 +1,6 @@
 """Rules for system messages in the transcript."""
 
+from collections.abc import Callable
 from itertools import takewhile
 
 from weft_codec._api.kinds import is_server_result
@@ -20,8 +21,6 @@ def hoist_leading(entries: Entries, rule: Rule) -> Passed[tuple[list[Block], Ent
 
 
 def _as_user_text(entry: Entry, rule: Rule) -> Passed[Entry]:
-    if entry.is_empty():
-        return entry, []
     texts = [block for block in entry.blocks if block.kind == "text"]
     marked = [block.replace(text=f"<system>\n{block.wire['text']}\n</system>") for block in texts]
     detail = "a system message was sent as marked user text"
@@ -30,24 +29,31 @@ def _as_user_text(entry: Entry, rule: Rule) -> Passed[Entry]:
     return Entry("user" if marked else "system", marked, entry.path), [Note(rule, entry.path, detail)]
 
 
-def _all_as_user_text(entries: Entries, rule: Rule) -> Passed[Entries]:
-    passed = [_as_user_text(entry, rule) if entry.role == "system" else (entry, []) for entry in entries]
+def _all_as_user_text(entries: Entries, rule: Rule, chosen: Callable[[Entry], bool]) -> Passed[Entries]:
+    passed = [_as_user_text(entry, rule) if chosen(entry) else (entry, []) for entry in entries]
     return [entry for entry, _ in passed], [note for _, notes in passed for note in notes]
 
 
 def without_system_role(entries: Entries) -> Passed[Entries]:
-    return _all_as_user_text(entries, "system-role-unsupported")
+    return _all_as_user_text(
+        entries, "system-role-unsupported", lambda entry: entry.role == "system" and not entry.is_empty()
+    )
 
 
 def position_system(entries: Entries) -> Passed[Entries]:
-    """`system-role-position`: after a user turn or a server's result, and before the next assistant turn."""
+    """`system-role-position`: after a user turn or a server's result, and before the next assistant turn.
+
+    An entry with settings and no content may stand anywhere.
+    """
+    if "system" not in {entry.role for entry in entries}:
+        return entries, []
     result: Entries = []
     notes: list[Note] = []
     after_system = False
     for turn, gap in exchanges(entries):
         said = all_blocks(turn)
         gap, found = _position(gap, after_server_result=bool(said) and is_server_result(said[-1].kind))
-        sent = [entry for entry in gap if not entry.is_empty()]
+        sent = [entry for entry in gap if entry.blocks]
         if after_system and sent and not said:
             # Skipping this turn would put a user's after the system message, and moving that would rewrite history.
             filler, filled = placeholder("assistant", turn[0].path)
@@ -60,11 +66,14 @@ def position_system(entries: Entries) -> Passed[Entries]:
 
 
 def _position(gap: Entries, after_server_result: bool) -> Passed[Entries]:
+    def is_placed(entry: Entry) -> bool:
+        return entry.role == "system" and bool(entry.blocks)
+
     users = [index for index, entry in enumerate(gap) if entry.role == "user"]
     if not users:
-        return (gap, []) if after_server_result else _all_as_user_text(gap, "system-role-position")
-    early = [entry for entry in gap[: users[-1]] if entry.role == "system" and not entry.is_empty()]
+        return (gap, []) if after_server_result else _all_as_user_text(gap, "system-role-position", is_placed)
+    early = filter(is_placed, gap[: users[-1]])
     notes = [
         Note("system-role-position", entry.path, "moved after the user messages that follow it") for entry in early
     ]
-    return sorted(gap, key=lambda entry: entry.role == "system"), notes
+    return sorted(gap, key=is_placed), notes

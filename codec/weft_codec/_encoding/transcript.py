@@ -27,6 +27,7 @@ class Context:
     """What the passes know beside the transcript."""
 
     kinds: frozenset[str]
+    nested: bool
     profile: ModelProfile
     platform: str
     aliases: dict[str, tools.Alias]
@@ -96,14 +97,16 @@ def _repairs(context: Context) -> Iterator[Pass]:
 
 def _block_repairs(context: Context) -> Iterator[Pass]:
     yield content.drop_misplaced
-    yield partial(rewrite, kinds=NEVER_IN_RESULT, rule=content.misplaced_in_result)
+    if context.nested:
+        yield from _each(context, NEVER_IN_RESULT, content.misplaced_in_result)
     yield from _each(context, MEDIA, files.data_url, files.mismatched_type)
     yield from _blanks(context)
     yield from _each(context, MEDIA, partial(files.unacceptable_content, platform=context.platform))
     yield from _each(context, {"redacted_thinking"}, content.empty_redacted_thinking)
     yield from _each(context, _TEXT, content.citations_in_user)
-    yield from _each(context, {"search_result"}, content.empty_search_result)
-    yield from _each(context, {"tool_result"}, content.empty_result)
+    if context.nested:
+        yield from _each(context, {"search_result"}, content.empty_search_result)
+        yield from _each(context, {"tool_result"}, content.empty_result)
     if context.aliases:
         yield from _each(context, {"tool_use"}, partial(tools.wrapped_in_history, aliases=context.aliases))
         yield from _each(context, _NAMING, partial(tools.renamed_in_history, aliases=context.aliases))
@@ -111,12 +114,14 @@ def _block_repairs(context: Context) -> Iterator[Pass]:
 
 
 def _ending(entries: Entries, context: Context) -> Passed[Entries]:
-    if not entries:
+    # An entry that carries settings alone is no turn.
+    at = next((index for index in reversed(range(len(entries))) if entries[index].blocks), None)
+    if at is None:
         raise EncodeError("a request needs a message beside its system prompt", rule="messages-count", path="messages")
     if ATTACHMENTS & context.kinds:
         blocks = ((block.path, block.wire) for block in walk(all_blocks(entries)))
         refuse(citation_faults(blocks, bool(output_format(context.head))))
-    last = entries[-1]
+    last = entries[at]
     if last.role != "assistant":
         return entries, []
     final = last.blocks[-1]
@@ -125,4 +130,6 @@ def _ending(entries: Entries, context: Context) -> Passed[Entries]:
     if final.kind != "text" or not final.wire["text"][-1].isspace():
         return entries, []
     stripped = last.holding([*last.blocks[:-1], final.replace(text=final.wire["text"].rstrip())])
-    return [*entries[:-1], stripped], [Note("prefill-trailing-space", final.path, "trailing whitespace was removed")]
+    return [*entries[:at], stripped, *entries[at + 1 :]], [
+        Note("prefill-trailing-space", final.path, "trailing whitespace was removed")
+    ]

@@ -79,7 +79,7 @@ _REFUSED_PARTS: list[Part] = [
     FilePart("image/png", url="file:///photo.png"),
     FilePart("application/pdf", url="https://example.com/report.pdf", citations=True),
     SearchResultPart("https://example.com", "Empty", [" "]),
-    OpaquePart({"type": "tool_use"}),
+    OpaquePart({"type": "text"}),
     FilePart("image/png", data=PNG + bytes(MAX_IMAGE_BASE64 * 3 // 4)),
 ]
 _ODD_CALLS = [
@@ -102,6 +102,7 @@ _STRAY_RUNS: list[list[Message]] = [
     *([user()], [assistant()], [tool_results()], [Message("system", " ")], [assistant(_SIGNED)]),
     [Message("system", "Answer in French.")],
     [Message("system", "Answer in French."), assistant(), user("Again")],
+    [Message("system", [], extra={"output_config": {"effort": "low"}})],
     [Message("system", "Be brief.", extra={"clear_at": "next_user_message"})],
     [
         Message(

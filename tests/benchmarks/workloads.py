@@ -1,0 +1,77 @@
+"""The requests and replies that the benchmarks use, and the server that plays them from another process."""
+
+import json
+import subprocess
+import sys
+from contextlib import contextmanager
+from functools import cache
+
+from weft_codec import ModelRequest, Tool, ToolCallPart, assistant, tool_results, user
+
+MODEL = "claude-sonnet-5"
+SENTENCE = "The quick brown fox jumps over the lazy dog, and then it does so once more. "
+
+
+def _events(block, deltas, stop_reason):
+    message = {"id": "msg_1", "type": "message", "role": "assistant", "model": MODEL, "content": []}
+    return [
+        {"type": "message_start", "message": {**message, "usage": {"input_tokens": 10, "output_tokens": 1}}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        *({"type": "content_block_delta", "index": 0, "delta": delta} for delta in deltas),
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": len(deltas)}},
+        {"type": "message_stop"},
+    ]
+
+
+def text_events(count):
+    return _events({"type": "text", "text": ""}, [{"type": "text_delta", "text": " word"}] * count, "end_turn")
+
+
+def argument_events(size):
+    text = json.dumps({"rows": [{"id": 10_000 + row % 90_000, "name": "a row"} for row in range(size // 32)]})
+    deltas = [{"type": "input_json_delta", "partial_json": text[at : at + 20]} for at in range(0, len(text), 20)]
+    return _events({"type": "tool_use", "id": "toolu_1", "name": "tool_0", "input": {}}, deltas, "tool_use")
+
+
+def request(messages=1, tools=0):
+    """An agent's history: a question, a call, its result and an answer, over and over, ending in a question."""
+    schema = {
+        "type": "object",
+        "properties": {name: {"type": "string", "description": SENTENCE} for name in ("path", "query", "mode")},
+        "required": ["path"],
+    }
+    history = []
+    for turn in range(messages // 4):
+        call = ToolCallPart(f"toolu_{turn}", f"tool_{turn % tools}", {"path": f"src/{turn}.py", "query": "fox"})
+        history += [
+            user(SENTENCE),
+            assistant(SENTENCE, call),
+            tool_results(call.result(SENTENCE * 5)),
+            assistant(SENTENCE * 3),
+        ]
+    offered = [Tool(f"tool_{number}", SENTENCE, schema) for number in range(tools)]
+    return ModelRequest([*history[1:], user(SENTENCE)], tools=offered)
+
+
+@contextmanager
+def server():
+    """Yields a URL. Under it, /text/N streams N deltas, /arguments/N streams N bytes, and /cut/N breaks after N."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-m", __name__], **pipes) as process:
+        yield process.stdout.readline().strip()
+
+
+if __name__ == "__main__":
+    from weft_anthropic.testing._server import Server
+    from weft_anthropic.testing._wire import Answer, Reset, frame
+
+    @cache
+    def answer(path):
+        _, kind, size, *_ = path.split("/")
+        steps = [frame(event, "sse") for event in (argument_events if kind == "arguments" else text_events)(int(size))]
+        return Answer(200, {"content-type": "text/event-stream"}, [*steps[:-3], Reset()] if kind == "cut" else steps)
+
+    with Server(lambda path, headers, body: answer(path)).running() as url:
+        print(url, flush=True)
+        sys.stdin.read()
