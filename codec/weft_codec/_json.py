@@ -15,6 +15,7 @@ MAX_DEPTH = 128
 MAX_BODY_DEPTH = MAX_DEPTH + 16
 """A whole body may hold a value of the greatest depth inside its own messages and blocks."""
 MAX_BYTES = 128_000_000
+TOO_DEEP = f"nests deeper than the limit of {MAX_DEPTH} levels, or holds a cycle"
 
 SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -76,7 +77,7 @@ def _least_size(value: object, room: int, sizes: dict[tuple[int, int], int]) -> 
     if not isinstance(value, (dict, list, tuple, Mapping)):
         raise _NotJsonError(f"must be JSON data, not {type(value).__name__}")
     if room == 0:
-        raise ValueError(f"nests deeper than the limit of {MAX_DEPTH} levels, or holds a cycle")
+        raise ValueError(TOO_DEEP)
     if (id(value), room) not in sizes:
         size = 1
         is_array = isinstance(value, (list, tuple))
@@ -84,7 +85,7 @@ def _least_size(value: object, room: int, sizes: dict[tuple[int, int], int]) -> 
             if not (is_array or isinstance(key, str)):
                 raise _NotJsonError(f"keys must be str, not {type(key).__name__}")
             try:
-                size += _least_size(item, room - 1, sizes)
+                size += _least_size(item, room - 1, sizes) + (len(key) if isinstance(key, str) else 0)
             except _NotJsonError as error:
                 error.keys.append(key)
                 raise

@@ -4,11 +4,13 @@ import json
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 
 from weft_codec._api.versions import header
 from weft_codec._errors import WeftError
 from weft_codec._json import as_object, as_text
 from weft_codec._values.events import PartialReply
+from weft_codec._values.fields import require
 
 TRANSIENT_TYPES = frozenset(
     {
@@ -69,6 +71,9 @@ class ContextOverflowError(StatusError):
 def decode_error(status: int, body: object, headers: Mapping[str, str] | None = None) -> StatusError:
     """Classify an error reply, whose body may be parsed JSON, text or bytes. The error is returned, not raised."""
     headers = headers or {}
+    require(status, "status", int)
+    require(headers, "headers", Mapping)
+    waits = (_seconds(header(headers, "retry-after-ms"), 1000), _seconds(header(headers, "retry-after"), 1))
     error_type, message = read_error(body)
     advice = header(headers, "x-should-retry")
     # Only a 400: a 429 speaks of too many tokens as well, and passes with time.
@@ -78,27 +83,24 @@ def decode_error(status: int, body: object, headers: Mapping[str, str] | None = 
         status=status,
         type=error_type,
         retryable=advice == "true" or (advice != "false" and (status in (408, 409, 429) or status >= 500)),
-        retry_after=_seconds(header(headers, "retry-after-ms"), 1000) or _seconds(header(headers, "retry-after"), 1),
-        request_id=request_id_of(headers),
+        retry_after=next((wait for wait in waits if wait is not None), None),
+        request_id=header(headers, "request-id")
+        or header(headers, "x-amzn-requestid")
+        or as_text(as_object(body).get("request_id"))
+        or None,
     )
-
-
-def request_id_of(headers: Mapping[str, str]) -> str | None:
-    return header(headers, "request-id") or header(headers, "x-amzn-requestid") or None
 
 
 def read_error(body: object) -> tuple[str | None, str]:
     """The type and the message of an error, as Anthropic, Bedrock, Vertex or a proxy words it."""
     if isinstance(body, (str, bytes)):
-        text = body if isinstance(body, str) else body.decode(errors="replace")
-        try:
-            body = json.loads(text)
-        except (ValueError, RecursionError):
-            return None, text[:_QUOTED]
+        body = body if isinstance(body, str) else body.decode(errors="replace")
+        with suppress(ValueError, RecursionError):
+            body = json.loads(body)
     outer = as_object(body[0] if isinstance(body, list) and body else body)
     error = as_object(outer.get("error")) or outer
-    message = as_text(error.get("message")) or as_text(outer.get("error"))
-    return as_text(error.get("type")) or None, message[:_QUOTED]
+    wordings = (body, *(error.get(key) for key in ("message", "Message", "detail", "error")))
+    return as_text(error.get("type")) or None, next(filter(None, map(as_text, wordings)), "")[:_QUOTED]
 
 
 def _seconds(text: str, per_second: int) -> float | None:

@@ -17,7 +17,7 @@ from weft_codec._encoding.settings import Settings, fold
 from weft_codec._encoding.system import hoist_leading
 from weft_codec._encoding.tools import Alias, check_strict_limits, fit_strict, fit_tools
 from weft_codec._json import MAX_BYTES, Object, as_list, as_object, wire_size
-from weft_codec._values.fields import wrong_type
+from weft_codec._values.fields import require
 from weft_codec._values.notes import Note, Rule
 from weft_codec._values.options import Options
 from weft_codec._values.profiles import ModelProfile
@@ -29,9 +29,8 @@ _EVERYDAY_KINDS = frozenset({"tool", "text", "tool_use", "tool_result", "thinkin
 
 def encode(request: ModelRequest, options: Options) -> Encoded:
     """The body and headers for a request, with a note for each change. Raises EncodeError for one that is refused."""
-    for path, value, kind in (("request", request, ModelRequest), ("options", options, Options)):
-        if not isinstance(value, kind):
-            raise wrong_type(path, [kind], value)
+    require(request, "request", ModelRequest)
+    require(options, "options", Options)
     encoded = _encode(request, options, repair=options.repair != "off")
     if options.repair == "strict" and encoded.notes:
         allowed = set(_encode(request, options, repair=False).notes)

@@ -5,9 +5,11 @@ from typing import Any
 
 from weft_codec._api.kinds import CALLS
 from weft_codec._api.to_wire import to_block
-from weft_codec._decoding.usage import raw_usage
-from weft_codec._json import MAX_BODY_DEPTH, Object, as_list, as_text, freeze, kind_of, without
+from weft_codec._decoding.usage import raw_usage, total_usage
+from weft_codec._json import MAX_BODY_DEPTH, Object, as_object, as_text, freeze, kind_of, without
 from weft_codec._values.events import ModelFinish
+from weft_codec._values.fields import require
+from weft_codec._values.storage import objects_in
 
 _FRAGMENT = 8
 _DELTA_FIELDS = ("stop_reason", "stop_sequence", "stop_details", "container")
@@ -15,6 +17,7 @@ _DELTA_FIELDS = ("stop_reason", "stop_sequence", "stop_details", "container")
 
 def encode_reply(finish: ModelFinish) -> Object:
     """The body of a plain reply that `decode_message` reads as this finish."""
+    require(finish, "finish", ModelFinish)
     body: Object = {
         "id": finish.id,
         "type": "message",
@@ -23,7 +26,9 @@ def encode_reply(finish: ModelFinish) -> Object:
         "content": [to_block(part) for part in finish.message.content],
         "stop_reason": finish.raw,
         "stop_sequence": None,
-        "usage": finish.raw_usage or raw_usage(finish.usage),
+        "usage": finish.raw_usage
+        if finish.raw_usage and total_usage(finish.raw_usage) == finish.usage
+        else raw_usage(finish.usage),
     }
     if finish.text != finish.message.text and finish.text.startswith(finish.message.text):
         body["incomplete_content"] = [{"type": "incomplete_text", "text": finish.text[len(finish.message.text) :]}]
@@ -44,21 +49,26 @@ def reply_events(body: Mapping[str, Any]) -> list[Object]:
 
 def events_of(body: Mapping[str, Any], cut: Callable[[str], list[str]]) -> Iterator[Object]:
     """`cut` splits a string into the fragments that it is streamed in."""
+    require(body, "body", Mapping)
     message = freeze(body, "body", MAX_BODY_DEPTH).thaw()
     ending = {key: message[key] for key in _DELTA_FIELDS if key in message}
     opening: Object = {"content": [], "stop_reason": None, "stop_sequence": None}
     yield {"type": "message_start", "message": without(message, "incomplete_content", *ending) | opening}
-    content = as_list(message.get("content"))
+    content = [block for _, block in objects_in(message.get("content"), "content")]
     for index, block in enumerate(content):
         yield from _block_events(index, block, cut)
         yield {"type": "content_block_stop", "index": index}
-    for item in as_list(message.get("incomplete_content")):
+    for _, item in objects_in(message.get("incomplete_content"), "incomplete_content"):
         block = {**without(item, "tool_use_id"), "type": kind_of(item).removeprefix("incomplete_")}
         yield from _block_events(
             len(content), block | ({"id": item["tool_use_id"]} if "tool_use_id" in item else {}), cut
         )
         yield {"type": "content_block_stop", "index": len(content), "incomplete": True}
-    yield {"type": "message_delta", "delta": ending, "usage": dict(message.get("usage") or {"output_tokens": 0})}
+    yield {
+        "type": "message_delta",
+        "delta": ending,
+        "usage": dict(as_object(message.get("usage"))) or {"output_tokens": 0},
+    }
     yield {"type": "message_stop"}
 
 

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import attrs
 from attrs import Factory, field
 
-from weft_codec._errors import OutputError
+from weft_codec._errors import EncodeError, OutputError
 from weft_codec._json import Frozen, Object, parse
 from weft_codec._values.fields import (
     INTEGER,
@@ -17,8 +17,9 @@ from weft_codec._values.fields import (
     TEXT,
     Extensible,
     Value,
+    filled_object,
     frozen_object,
-    optional_object,
+    require,
     thaw,
     tuple_of,
     typed,
@@ -147,6 +148,9 @@ class PartialReply:
 
 
 def _reason(value: str) -> FinishReason:
+    require(value, "ModelFinish.reason", str)
+    if value not in list(FinishReason):
+        raise EncodeError(f"must be one of {', '.join(FinishReason)}, not {value!r}", path="ModelFinish.reason")
     return FinishReason(value)
 
 
@@ -167,7 +171,7 @@ def _notes(value: Iterable[Note]) -> tuple[Note, ...]:
 
 
 def _details(value: Mapping[str, Any] | None) -> Frozen | None:
-    return optional_object(value, "ModelFinish")
+    return filled_object(value, "ModelFinish")
 
 
 @attrs.frozen(repr=False)

@@ -9,7 +9,7 @@ import attrs
 from attrs import field
 
 from weft_codec._errors import EncodeError
-from weft_codec._json import Frozen, Object, freeze, step
+from weft_codec._json import Frozen, Object, step
 from weft_codec._values.fields import (
     CACHE,
     OPTIONAL_COUNT,
@@ -17,6 +17,7 @@ from weft_codec._values.fields import (
     TEXT,
     Cache,
     Value,
+    filled_object,
     one_of,
     optional_object,
     thaw,
@@ -34,7 +35,7 @@ _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")  # RFC 9110, section 5
 
 
 def _extra_body(value: Mapping[str, Any] | None) -> Frozen | None:
-    frozen = optional_object(value, "Options.extra_body")
+    frozen = filled_object(value, "Options.extra_body")
     if "stream" in (thaw(frozen) or ()):
         raise EncodeError("is set by whoever sends the request; remove it", path="Options.extra_body.stream")
     return frozen
@@ -46,14 +47,14 @@ def _extra_headers(value: Mapping[str, str | Sequence[str]] | None) -> Frozen | 
         return value
     if not isinstance(value, Mapping):
         raise wrong_type(path, [dict], value)
-    return freeze({name: _header(name, values, path) for name, values in value.items()}, path)
+    return filled_object({name: _header(name, values, path) for name, values in value.items()}, path)
 
 
 def _header(name: object, values: str | Sequence[str], path: str) -> str:
     # Neither a value nor a malformed name is ever quoted: each may hold a secret.
     if not (isinstance(name, str) and _HEADER_NAME.fullmatch(name)):
         raise EncodeError("a header's name may hold only letters, digits and marks such as '-'", path=path)
-    value = values if isinstance(values, str) else ",".join(tuple_of(values, step(path, name), str))
+    value = ",".join(tuple_of(values, step(path, name), str, or_one=True))
     if not value.replace("\t", " ").isprintable() or value != value.strip():
         detail = "a header's value cannot hold a line break or a control character, or begin or end with a space"
         raise EncodeError(detail, path=step(path, name))

@@ -9,7 +9,7 @@ import attrs
 from attrs import evolve, field
 
 from weft_codec._errors import EncodeError
-from weft_codec._values.fields import FLAG, OPTIONAL_COUNT, OPTIONAL_FLAG, Value, one_of, tuple_of
+from weft_codec._values.fields import FLAG, OPTIONAL_COUNT, OPTIONAL_FLAG, Value, one_of, require, tuple_of
 from weft_codec._values.request import Effort
 
 ThinkingType: TypeAlias = Literal["adaptive", "enabled", "disabled", "between_tools"]
@@ -63,6 +63,7 @@ class ModelProfile(Value):
     @staticmethod
     def for_model(model: str) -> "ModelProfile":
         """The profile for a model id, in its plain, dated, Bedrock or Vertex spelling."""
+        require(model, "model", str)
         spelling = _SPELLING.fullmatch(model)
         return _PROFILES.get(spelling["name"], UNKNOWN) if spelling else UNKNOWN
 

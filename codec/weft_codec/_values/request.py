@@ -38,7 +38,7 @@ class Thinking(Value):
 
 
 def stop_sequences(value: str | Iterable[str] | None) -> tuple[str, ...] | None:
-    return None if value is None else tuple_of([value] if isinstance(value, str) else value, "stop", str)
+    return None if value is None else tuple_of(value, "stop", str, or_one=True)
 
 
 @attrs.frozen(repr=False, kw_only=True)
