@@ -197,3 +197,17 @@ def test_a_value_may_come_near_128_mb_but_not_pass_it():
     assert w.Tool("t", "", {"enum": [megabyte] * 127}).name == "t"
     expected = ("request-too-large", "Tool.input_schema", "is larger than the limit of 128 MB")
     assert refusal(w.Tool, input_schema={"enum": [megabyte] * 128}) == expected
+
+
+def test_keys_count_towards_the_size():
+    expected = ("request-too-large", "Tool.input_schema", "is larger than the limit of 128 MB")
+    assert refusal(w.Tool, input_schema={"enum": [{"a" * 1_000_000: 0}] * 128}) == expected
+
+
+def test_argument_text_that_nests_without_end_names_the_limit():
+    assert refusal(w.ToolCallPart, args="[" * 1_000_000) == ("json-limits", "ToolCallPart.args", TOO_DEEP)
+
+
+def test_a_finish_needs_one_of_our_reasons():
+    detail = "must be one of stop, tool_calls, max_tokens, refusal, paused, other, not 'end_turn'"
+    assert refusal(w.ModelFinish, reason="end_turn") == ("invalid-value", "ModelFinish.reason", detail)

@@ -66,9 +66,11 @@ def test_an_unset_field_reads_as_empty(kind, unset):
     assert {name: getattr(build(kind), name) for name in unset} == unset
 
 
-def test_empty_citations_examples_and_extra_are_as_none():
+def test_an_empty_list_or_object_equals_none_where_they_read_the_same():
     assert w.TextPart("a", citations=[], extra={}) == A
     assert w.Tool("t", input_examples=[]) == w.Tool("t")
+    assert w.Options("m", extra_body={}, extra_headers={}) == w.Options("m")
+    assert w.ModelFinish("stop", raw_usage={}) == w.ModelFinish("stop")
 
 
 def test_the_text_of_a_message_joins_only_its_text_parts():

@@ -135,6 +135,7 @@ def test_null_is_an_empty_list_and_a_string_is_text():
         ({"type": "tool_result", "call_id": "a", "content": "x", "parts": None}, w.ToolResultPart("a", "x")),
         ({"type": "reasoning", "text": "a", "signature": None}, w.ReasoningPart("a")),
         ({"type": "file", "media_type": "image/png", "data": None, "url": "u"}, w.FilePart("image/png", url="u")),
+        ({"type": "file", "media_type": "image/png", "data": "YQ==", "url": ""}, w.FilePart("image/png", data=b"a")),
         ({"type": "search_result", "source": "s", "title": "t", "content": None}, w.SearchResultPart("s", "t", [])),
         ({"type": "text", "text": "a", "future": 1, "parts": [1]}, w.TextPart("a")),
     ],
@@ -176,6 +177,9 @@ def load_error_of(part):
     ("part", "path", "detail"),
     [
         ({"type": "audio"}, "", "unknown part type 'audio'; a later release may have written it"),
+        ({"text": "a"}, "", 'a part needs a "type"'),
+        ({"type": "text", "text": None}, "", 'a text part needs "text"'),
+        ({"type": "tool_result", "content": "x"}, "", 'a tool_result part needs "call_id"'),
         ({"type": "text", "text": 1}, "", "TextPart.text: must be str, not int"),
         *(({"type": "file", "data": data}, ".data", "must be base64 text") for data in ("YQ", "Y!Q==", "é", 1)),
         (
@@ -194,12 +198,6 @@ def load_error_of(part):
 )
 def test_a_damaged_part_is_a_load_error_that_names_the_place(part, path, detail):
     assert vars(load_error_of(part)) == {"path": f"messages[1].content[1]{path}", "detail": detail}
-
-
-def test_a_missing_key_is_named():
-    error = load_error_of({"type": "tool_result", "content": "x"})
-    assert error.path == "messages[1].content[1]"
-    assert "call_id" in error.detail
 
 
 @pytest.mark.parametrize(("tag", "key"), [("tool_result", "parts"), ("search_result", "content")])

@@ -52,7 +52,12 @@ TYPES = {
     w.ModelToolCall: {"ToolCallPart": "call"},
     w.CutCall: {"str": "id name args"},
     w.PartialReply: {"Message": "message", "Usage": "usage"},
-    w.ModelFinish: {"str": "raw text id model", "Usage": "usage", "Message": "message", "list": "cut_calls notes"}
+    w.ModelFinish: {
+        "str": "reason raw text id model",
+        "Usage": "usage",
+        "Message": "message",
+        "list": "cut_calls notes",
+    }
     | {"str or None": "request_id container"},
 }
 FIELDS = [(kind, name, text) for kind, row in TYPES.items() for text, names in row.items() for name in names.split()]
@@ -71,19 +76,19 @@ def test_a_field_rejects_a_wrong_type(kind, name, wanted):
         (w.ModelRequest, "system"),
         (w.Options, "stop"),
         (w.RequestParams, "stop"),
-        (w.TextPart, "extra"),
     ],
     ids=label,
 )
-def test_a_field_of_several_forms_rejects_what_is_none_of_them(kind, name):
-    with pytest.raises(TypeError, match=rf"^({kind.__name__}\.)?{name}: must be .+, not complex$"):
+def test_a_field_that_takes_one_or_several_says_so(kind, name):
+    with pytest.raises(TypeError, match=rf"^({kind.__name__}\.)?{name}: must be str or list, not complex$"):
         build(kind, **{name: 1j})
 
 
-@pytest.mark.parametrize("name", ["raw_usage", "stop_details"])
+@pytest.mark.parametrize("name", ["raw_usage", "stop_details", "extra"])
 def test_the_details_of_a_finish_must_be_objects(name):
-    with pytest.raises(TypeError, match=rf"^ModelFinish(\.{name})?: must be dict, not list$"):
-        w.ModelFinish("stop", **{name: []})
+    place, detail = str(raised(TypeError, w.ModelFinish, "stop", **{name: []})).split(": ")
+    assert place in ("ModelFinish", name, f"ModelFinish.{name}")
+    assert detail == "must be dict, not list"
 
 
 @pytest.mark.parametrize(
@@ -184,3 +189,25 @@ def test_what_is_not_json_is_named_by_a_path_that_is_safe_to_print(schema, messa
 )
 def test_a_path_into_json_starts_at_the_field(kind, keywords, path):
     assert str(raised(TypeError, build, kind, **keywords)) == f"{path}: must be JSON data, not complex"
+
+
+EVENTS = (
+    "ModelTextDelta or ModelReasoningDelta or ModelToolCallDelta or ModelServerBlock or ModelToolCall or ModelFinish"
+)
+
+
+@pytest.mark.parametrize(
+    ("function", "args", "message"),
+    [
+        (w.dump_event, ["a"], f"event: must be {EVENTS}, not str"),
+        (w.encode_reply, ["a"], "finish: must be ModelFinish, not str"),
+        (w.reply_events, [[]], "body: must be Mapping, not list"),
+        (w.decode, [None, None], "events: must be Iterable, not NoneType"),
+        (w.decode_error, ["400", {}], "status: must be int, not str"),
+        (w.decode_error, [400, {}, [1]], "headers: must be Mapping, not list"),
+        (w.ModelProfile.for_model, [None], "model: must be str, not NoneType"),
+    ],
+    ids=label,
+)
+def test_a_function_names_a_wrong_argument_at_once(function, args, message):
+    assert str(raised(TypeError, function, *args)) == message
