@@ -16,6 +16,7 @@ from weft_codec._encoding.sendable import check_size, draft_size, make_sendable,
 from weft_codec._encoding.settings import Settings, fold
 from weft_codec._encoding.system import hoist_leading
 from weft_codec._encoding.tools import Alias, check_strict_limits, fit_strict, fit_tools
+from weft_codec._errors import EncodeError
 from weft_codec._json import MAX_BYTES, Object, as_list, as_object, wire_size
 from weft_codec._values.fields import require
 from weft_codec._values.notes import Note, Rule
@@ -33,11 +34,19 @@ def encode(request: ModelRequest, options: Options) -> Encoded:
     require(options, "options", Options)
     encoded = _encode(request, options, repair=options.repair != "off")
     if options.repair == "strict" and encoded.notes:
-        allowed = set(_encode(request, options, repair=False).notes)
-        for note in encoded.notes:
-            if note not in allowed:
-                raise refusal(attrs.evolve(note, detail=f"repair='strict' forbids this repair ({note.detail})"))
+        for note in _repairs_among(encoded.notes, request, options):
+            raise refusal(attrs.evolve(note, detail=f"repair='strict' forbids this repair ({note.detail})"))
     return encoded
+
+
+def _repairs_among(notes: tuple[Note, ...], request: ModelRequest, options: Options) -> list[Note]:
+    """The notes that `repair="off"` would not give."""
+    try:
+        plain = set(_encode(request, options, repair=False).notes)
+    except EncodeError as error:
+        # Only a repair made the request possible, and it is the one at that place or at a result around it.
+        return [note for note in notes if error.path.startswith(note.path)]
+    return [note for note in notes if note not in plain]
 
 
 def _encode(request: ModelRequest, options: Options, *, repair: bool) -> Encoded:

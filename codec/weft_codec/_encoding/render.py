@@ -1,5 +1,7 @@
 """A request's tools, system prompt and transcript as a draft, with nothing yet repaired."""
 
+from collections.abc import Iterator
+
 import attrs
 
 from weft_codec._api.kinds import CONTAINERS
@@ -9,7 +11,7 @@ from weft_codec._encoding.draft import Block, Entries, Entry, Marker, Passed
 from weft_codec._errors import EncodeError, LoadError
 from weft_codec._json import Object, without
 from weft_codec._values.notes import Note
-from weft_codec._values.parts import Part, TextPart, ToolCallPart
+from weft_codec._values.parts import OpaquePart, Part, TextPart, ToolCallPart
 from weft_codec._values.request import ModelRequest
 
 
@@ -65,6 +67,8 @@ class _Renderer:
                 raise EncodeError(f"malformed {error}", rule="request-shape", path=place) from None
             if isinstance(part, ToolCallPart) and part.signature:
                 self.notes.append(Note("call-signature-dropped", place, "another provider's signature was not sent"))
+            elif isinstance(part, OpaquePart):
+                self.notes += _mended(part.block, wire, place)
             blocks.append(self.block(wire["type"], wire, place))
         return blocks
 
@@ -80,6 +84,14 @@ class _Renderer:
             block.inner = [self.block(item["type"], item, f"{path}.content[{index}]") for index, item in items]
             wire["content"], self.nested = [], True
         return block
+
+
+def _mended(given: Object, wire: Object, path: str) -> Iterator[Note]:
+    """What the typed part put right as it read an opaque block."""
+    if wire["type"] == "thinking" and given.get("thinking") is None:
+        yield Note("thinking-key-missing", path, "thinking without text was given an empty one")
+    if wire["type"] == "tool_use" and not isinstance(given.get("input"), dict):
+        yield Note("tool-input-not-object", path, "the arguments were made an object")
 
 
 def _is_plain_text(content: list[Object]) -> bool:

@@ -24,7 +24,9 @@ def _as_user_text(entry: Entry, rule: Rule) -> Passed[Entry]:
     texts = [block for block in entry.blocks if block.kind == "text"]
     marked = [block.replace(text=f"<system>\n{block.wire['text']}\n</system>") for block in texts]
     detail = "a system message was sent as marked user text"
-    if entry.extra or len(texts) < len(entry.blocks):
+    if not texts:
+        detail = "a system message without text was left out"
+    elif entry.extra or len(texts) < len(entry.blocks):
         detail += ", without its settings and other blocks"
     return Entry("user" if marked else "system", marked, entry.path), [Note(rule, entry.path, detail)]
 

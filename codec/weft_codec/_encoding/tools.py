@@ -8,7 +8,7 @@ from weft_codec._encoding.draft import Block, Passed, Verdict, refuse
 from weft_codec._encoding.names import Names, stand_in
 from weft_codec._encoding.schemas import WRAPPER, close_objects, has_root_combinator, nest, object_root, wrap
 from weft_codec._errors import EncodeError
-from weft_codec._json import Object, as_list, as_object, as_text, kind_of
+from weft_codec._json import Object, as_list, as_object, as_text, kind_of, without
 from weft_codec._values.notes import Note
 
 
@@ -48,7 +48,7 @@ def _fit_tool(tool: Block, names: Names) -> Passed[tuple[Block, Alias]]:
     try:
         (schema, wrapped), notes = _fit_schema(as_object(tool.wire.get("input_schema")), path, tool.wire.get("strict"))
     except EncodeError as error:
-        raise EncodeError(f"in tool {name!r}, {error.detail}", rule=error.rule, path=_unnested(error.path)) from None
+        raise EncodeError(f"in tool {name!r}, {error.detail}", rule=error.rule, path=error.path) from None
     if notes:
         tool = tool.replace(input_schema=schema)
     if wrapped and tool.wire.get("input_examples"):
@@ -63,23 +63,23 @@ def _fit_schema(schema: Object, path: str, strict: object) -> Passed[tuple[Objec
     schema, notes = object_root(schema, path)
     wrapped = has_root_combinator(schema)
     if wrapped:
-        schema = nest(schema)
+        # Strictly, an object without properties is empty; the branches say what this one holds.
+        schema = nest(without(schema, "type") if strict and "properties" not in schema else schema)
         notes.append(Note("schema-root-combinator", path, f"the schema and its calls were nested under {WRAPPER!r}"))
     refuse(property_key_faults(schema, path))
     if strict:
-        schema, closed = fit_strict(schema, path, is_tool=True)
-        notes += [attrs.evolve(note, path=_unnested(note.path)) for note in closed]
+        schema, closed = fit_strict(schema, path, is_tool=True, wrapped=wrapped)
+        notes += closed
     return (schema, wrapped), notes
 
 
-def _unnested(path: str) -> str:
-    return path.replace(f".input_schema.properties.{WRAPPER}", ".input_schema")
+def fit_strict(schema: Object, path: str, *, is_tool: bool, wrapped: bool = False) -> Passed[Object]:
+    def as_given(note: Note) -> Note:
+        return attrs.evolve(note, path=note.path.replace(f".properties.{WRAPPER}", "", 1)) if wrapped else note
 
-
-def fit_strict(schema: Object, path: str, *, is_tool: bool) -> Passed[Object]:
     schema, notes = close_objects(schema, path, is_tool=is_tool)
-    refuse(strict_faults(schema, path))
-    return schema, notes
+    refuse(map(as_given, strict_faults(schema, path)))
+    return schema, list(map(as_given, notes))
 
 
 def check_strict_limits(tools: list[Block], output_schema: Object | None) -> None:

@@ -55,8 +55,8 @@ def _header(name: object, values: str | Sequence[str], path: str) -> str:
     if not (isinstance(name, str) and _HEADER_NAME.fullmatch(name)):
         raise EncodeError("a header's name may hold only letters, digits and marks such as '-'", path=path)
     value = ",".join(tuple_of(values, step(path, name), str, or_one=True))
-    if not value.replace("\t", " ").isprintable() or value != value.strip():
-        detail = "a header's value cannot hold a line break or a control character, or begin or end with a space"
+    if not (value.isascii() and value.replace("\t", " ").isprintable()) or value != value.strip():
+        detail = "a header's value must be printable ASCII, with no line break and no space at either end"
         raise EncodeError(detail, path=step(path, name))
     return value
 

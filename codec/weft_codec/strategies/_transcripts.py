@@ -72,6 +72,8 @@ _STRAY_PARTS: list[Part] = [
     OpaquePart(search_call("srvtoolu_lost")),
     OpaquePart({"type": "compaction", "content": "A summary."}),
     OpaquePart({"type": "text", "text": ""}),
+    OpaquePart({"type": "thinking", "signature": "signature"}),
+    OpaquePart({"type": "tool_use", "id": None, "name": "lookup", "input": "{}"}),
 ]
 _REFUSED_PARTS: list[Part] = [
     *(FilePart("image/bmp", data=b"BM"), FilePart("image/png", data=b""), FilePart("audio/wav", data=b"RIFF")),
