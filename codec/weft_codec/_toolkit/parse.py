@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from itertools import takewhile
-from typing import Any, get_args
+from types import MappingProxyType
+from typing import Any, NamedTuple, TypeVar, get_args
 
 import attrs
 
@@ -10,7 +11,7 @@ from weft_codec._api.from_wire import from_content, keywords
 from weft_codec._api.kinds import blocks_of, may_be_paused
 from weft_codec._api.versions import header, platform_of
 from weft_codec._errors import LoadError
-from weft_codec._json import Object, as_count, as_object, as_text, kind_of, without
+from weft_codec._json import Object, as_count, as_object, kind_of, without
 from weft_codec._toolkit.bodies import checked_body
 from weft_codec._values.messages import Message
 from weft_codec._values.options import Options
@@ -19,12 +20,29 @@ from weft_codec._values.request import Display, Effort, ModelRequest, Thinking
 from weft_codec._values.storage import loading, objects_in
 from weft_codec._values.tools import Mode, ServerTool, Tool, ToolChoice
 
+_Value = TypeVar("_Value", ModelRequest, Options)
+
 _TOOL_OPTIONS = ("description", "strict", "defer_loading", "eager_input_streaming", "input_examples", "allowed_callers")
-_SAME_NAME = ("temperature", "top_p", "context_management")
-_MODELLED = (
-    *("model", "messages", "system", "tools", "stream", "container", "stop_sequences", *_SAME_NAME),
-    *("max_tokens", "thinking", "tool_choice", "output_config"),
+_KEPT_HEADERS = ("anthropic-version", "anthropic-beta")
+_OPTION_NAMES = MappingProxyType(
+    {
+        "max_tokens": "max_tokens",
+        "temperature": "temperature",
+        "top_p": "top_p",
+        "stop_sequences": "stop",
+        "context_management": "context_management",
+    }
 )
+"""The keys of a body that are one option each."""
+_READ_WHOLE = ("model", "messages", "system", "tools", "container", "stream", *_OPTION_NAMES)
+
+
+class _Reading(NamedTuple):
+    """One setting of a body as keywords of the request and of the options, and what of it they do not cover."""
+
+    request: Object
+    options: Object
+    rest: object
 
 
 def parse_request(
@@ -35,43 +53,49 @@ def parse_request(
     `model` is for a body that names none. Of the headers, only the API version and the betas are kept, never a key.
     Raises LoadError for what is no request at all.
     """
-    wire = checked_body(body, "body")
+    wire = checked_body(body)
+    options, request = _options(wire, headers or {}, model), _request(wire)
+    extra_body = without(wire, *_READ_WHOLE, *_READERS)
+    if wire.get("max_tokens") == 0:
+        # As an option, zero is unset. On the wire it asks only to fill the cache.
+        extra_body["max_tokens"] = 0
+    for key, read in _READERS.items():
+        with loading(key):
+            reading = read(wire)
+        request, options = _with(request, key, **reading.request), _with(options, key, **reading.options)
+        if reading.rest not in (None, {}):
+            extra_body[key] = reading.rest
+    return request, _with(options, "body", extra_body=extra_body or None)
+
+
+def _with(value: _Value, path: str, **changes: Any) -> _Value:
+    """Fields are set a key of the body at a time, so that an error names its key."""
+    with loading(path):
+        return attrs.evolve(value, **changes)
+
+
+def _options(wire: Object, headers: Mapping[str, str], model: str | None) -> Options:
     name = wire.get("model") or model
     if not name:
         raise LoadError("the body names no model; give one", path="model")
+    with loading("model"):
+        options = Options(name, platform=platform_of(wire))
+    for key, option in _OPTION_NAMES.items():
+        options = _with(options, key, **{option: wire.get(key)})
+    kept = {key: value for key in _KEPT_HEADERS if (value := header(headers, key).strip())}
+    return _with(options, "headers", extra_headers=kept or None)
+
+
+def _request(wire: Object) -> ModelRequest:
     tools = [_tool(item, path) for path, item in objects_in(wire.get("tools"), "tools")]
-    choice, other_choice = _tool_choice(wire.get("tool_choice"))
-    thinking, other_thinking = _thinking(wire.get("thinking"))
-    effort, schema, other_config = _output_config(wire.get("output_config"))
-    max_tokens = wire.get("max_tokens")
-    leftovers = {
-        "tool_choice": other_choice,
-        "thinking": other_thinking,
-        "output_config": other_config,
-        "max_tokens": 0 if max_tokens == 0 else None,
-    }
-    extra_body = without(wire, *_MODELLED) | {key: value for key, value in leftovers.items() if value not in (None, {})}
-    kept = {key: header(headers or {}, key) for key in ("anthropic-version", "anthropic-beta")}
-    messages, system = _messages(wire), from_content(wire.get("system"), "system")
-    with loading("body"):
-        request = ModelRequest(
-            messages, system=system or "", tools=tools, output_schema=schema, container=wire.get("container"), **choice
-        )
-        return request, Options(
-            name,
-            max_tokens=max_tokens,
-            stop=wire.get("stop_sequences"),
-            thinking=thinking,
-            effort=effort,
-            extra_body=extra_body or None,
-            extra_headers={key: value.strip() for key, value in kept.items() if value} or None,
-            platform=platform_of(wire),
-            **{key: wire[key] for key in _SAME_NAME if key in wire},
-        )
+    request = ModelRequest(_messages(wire), tools=tools)
+    request = _with(request, "system", system=from_content(wire.get("system"), "system") or None)
+    return _with(request, "container", container=wire.get("container"))
 
 
 def _messages(wire: Object) -> list[Message]:
     messages = [_message(item, path) for path, item in objects_in(wire["messages"], "messages")]
+    # A body has no mark for a paused turn, so a final turn that could be one is taken for one.
     turn = takewhile(lambda item: item["role"] == "assistant", reversed(wire["messages"]))
     last_turn = [block for item in turn for block in blocks_of(item.get("content"))]
     if last_turn and may_be_paused(last_turn, wire.get("tools")):
@@ -98,37 +122,55 @@ def _tool(item: Object, path: str) -> Tool | ServerTool:
         return Tool(name, input_schema=item.get("input_schema"), **rest)
 
 
-def _tool_choice(given: Any) -> tuple[Object, object]:
-    """Keywords of the request, and what they do not cover. So too for the readers below."""
-    mode, sequential = kind_of(given), as_object(given).get("disable_parallel_tool_use") is True
-    if mode not in get_args(Mode):
-        return {}, given
-    with loading("tool_choice"):
-        choice = ToolChoice(given["type"], given.get("name") if mode == "tool" else None)
-    rest = without(given, "type", "name", "disable_parallel_tool_use")
-    return {"tool_choice": choice, "sequential_tools": sequential}, rest and {"type": mode, **rest}
+def _tool_choice(wire: Object) -> _Reading:
+    given: Any = wire.get("tool_choice")
+    mode = kind_of(given)
+    # `encode` would take a choice among the tools of an MCP server for one without tools.
+    if mode not in get_args(Mode) or (wire.get("mcp_servers") and not wire.get("tools")):
+        return _Reading({}, {}, given)
+    rest = _fields(given)
+    choice = ToolChoice(given["type"], rest.pop("name", None) if mode == "tool" else None)
+    sequential = rest.get("disable_parallel_tool_use") is True and mode != "none"
+    if sequential or rest.get("disable_parallel_tool_use") is False:
+        del rest["disable_parallel_tool_use"]
+    # A plain `auto` is not sent, so the rest needs its own type.
+    return _Reading({"tool_choice": choice, "sequential_tools": sequential}, {}, rest and {"type": mode, **rest})
 
 
-def _thinking(given: Any) -> tuple[Thinking | bool | None, object]:
-    kind, budget = kind_of(given), as_count(as_object(given).get("budget_tokens"))
-    if kind not in ("adaptive", "disabled") and not (kind == "enabled" and 0 < budget < 2**63):
-        return None, given
-    display = given["display"] if given.get("display") in get_args(Display) else None
-    if kind == "disabled":
-        # Nothing may go with it, so there is nothing to pass through.
-        return Thinking(level="off", display=display, budget=budget if 0 < budget < 2**63 else None), None
-    rest = without(given, "type", *(["budget_tokens"] if kind == "enabled" else []), *(["display"] if display else []))
-    if kind == "enabled":
-        return Thinking(budget=budget, display=display), rest
-    return Thinking(display=display) if display else True, rest
+def _thinking(wire: Object) -> _Reading:
+    given = wire.get("thinking")
+    kind, rest = kind_of(given), _fields(given)
+    display = rest.pop("display") if rest.get("display") in get_args(Display) else None
+    has_budget = kind != "adaptive" and as_count(rest.get("budget_tokens")) > 0
+    budget = rest.pop("budget_tokens") if has_budget else None
+    thinking: Thinking | bool
+    if kind == "adaptive":
+        thinking = Thinking(display=display) if display else True
+    elif kind == "enabled" and budget:
+        thinking = Thinking(budget=budget, display=display)
+    elif kind == "disabled" and not rest:
+        # With a rest it travels whole, since some models are sent no `thinking` for the rest to join.
+        thinking = Thinking(level="off", budget=budget, display=display)
+    else:
+        return _Reading({}, {}, given)
+    return _Reading({}, {"thinking": thinking}, rest)
 
 
-def _output_config(given: Any) -> tuple[Effort | None, Object | None, object]:
+def _output_config(wire: Object) -> _Reading:
+    given = wire.get("output_config")
     if not isinstance(given, dict):
-        return None, None, given
-    effort = given["effort"] if as_text(given.get("effort")) in get_args(Effort) else None
-    schema = None
-    match given.get("format"):
-        case {"type": "json_schema", "schema": dict(found), **more} if not more:
-            schema = found
-    return effort, schema, without(given, *(["effort"] if effort else []), *([] if schema is None else ["format"]))
+        return _Reading({}, {}, given)
+    rest = {key: value for key, value in given.items() if value is not None}
+    effort = rest.pop("effort") if rest.get("effort") in get_args(Effort) else None
+    match rest.get("format"):
+        case {"type": "json_schema", "schema": dict(schema), **more} if not more:
+            return _Reading({"output_schema": schema}, {"effort": effort}, without(rest, "format"))
+    return _Reading({}, {"effort": effort}, rest)
+
+
+def _fields(setting: object) -> Object:
+    """What a setting holds beside its type. A null is as good as absent."""
+    return {key: value for key, value in as_object(setting).items() if key != "type" and value is not None}
+
+
+_READERS = MappingProxyType({"tool_choice": _tool_choice, "thinking": _thinking, "output_config": _output_config})

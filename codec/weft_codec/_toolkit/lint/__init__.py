@@ -5,12 +5,12 @@ from typing import cast
 
 from weft_codec._errors import EncodeError, LoadError
 from weft_codec._toolkit.bodies import checked_body
-from weft_codec._toolkit.lint import blocks, markers, settings, tools, turns
+from weft_codec._toolkit.lint import blocks, markers, pairing, settings, tools, turns
 from weft_codec._toolkit.lint.view import Finding, View, error
 from weft_codec._values.notes import Rule
 from weft_codec._values.profiles import ModelProfile
 
-_CHECKS = (*settings.CHECKS, *tools.CHECKS, *turns.CHECKS, *blocks.CHECKS, *markers.CHECKS)
+_CHECKS = (*settings.CHECKS, *tools.CHECKS, *turns.CHECKS, *pairing.CHECKS, *blocks.CHECKS, *markers.CHECKS)
 
 
 def lint(
@@ -21,7 +21,7 @@ def lint(
     `profile` is for a body that names no model, or one that this release does not know.
     """
     try:
-        wire = checked_body(body, "body")
+        wire = checked_body(body)
     except LoadError as fault:
         limit = fault.__cause__.rule if isinstance(fault.__cause__, EncodeError) else None
         return [error(cast(Rule, limit or "request-shape"), fault.path, fault.detail)]

@@ -1,7 +1,7 @@
 """Checks of one block at a time, and of media across the request."""
 
 from collections.abc import Callable, Iterator, Mapping
-from types import MappingProxyType
+from types import MappingProxyType, NoneType
 
 from weft_codec._api import kinds, limits, media
 from weft_codec._api.parameters import output_format
@@ -9,6 +9,7 @@ from weft_codec._json import as_object, as_text
 from weft_codec._toolkit.lint.view import Finding, Spot, View, error, errors, inner, warning
 from weft_codec._values.notes import Rule
 
+_SYSTEM = ("prompt", "system")
 _NEVER_IN = MappingProxyType(
     {"assistant": kinds.NEVER_IN_ASSISTANT, "user": kinds.NEVER_IN_USER, "tool_result": kinds.NEVER_IN_RESULT}
 )
@@ -32,18 +33,13 @@ def _text(spot: Spot, view: View) -> Iterator[Finding]:
     text = spot.block.get("text")
     if not isinstance(text, str):
         yield error("request-shape", spot.path, "a text block needs its text")
-    elif not text.strip() and spot.holder in ("prompt", "system"):
+    elif not text.strip() and spot.holder in _SYSTEM:
         yield error("system-blank", spot.path, "system text cannot be blank; drop it")
     elif not text:
         yield error("text-empty", spot.path, "a text block cannot be empty; drop it")
-    elif text.isspace() and spot.holder != "assistant":
-        yield error("text-whitespace", spot.path, "a text block needs more than whitespace; drop it")
-    elif text.isspace():
-        yield warning("text-whitespace", spot.path, "whitespace alone may be rejected; join it to other text")
     if spot.block.get("citations") and spot.holder in ("user", "tool_result"):
-        yield from view.in_new_version(
-            "citations-in-user", spot.path, "only the model's text has citations; strip them"
-        )
+        detail = "only the model's text has citations; strip them"
+        yield from view.in_new_version("citations-in-user", spot.path, detail)
 
 
 def _thinking(spot: Spot, view: View) -> Iterator[Finding]:
@@ -69,11 +65,11 @@ def _call(spot: Spot, view: View) -> Iterator[Finding]:
 
 
 def _result(spot: Spot, view: View) -> Iterator[Finding]:
-    content = inner(spot)
-    if not isinstance(spot.block.get("content") or "", (str, list)):
+    given, content = spot.block.get("content"), inner(spot)
+    if not isinstance(given, (str, list, NoneType)):
         yield error("request-shape", f"{spot.path}.content", "must be a string or a list of blocks")
     elif not spot.block.get("is_error"):
-        if not content and "content" in spot.block:
+        if given in ("", []):
             yield warning("tool-result-empty", spot.path, "an empty result may be rejected; give it some text")
     elif not content:
         yield error("error-result-empty", spot.path, "an error result cannot be empty; say what failed")
@@ -114,6 +110,22 @@ def each_block(view: View) -> Iterator[Finding]:
             yield from _BY_KIND[spot.kind](spot, view)
 
 
+def _is_whitespace(spot: Spot) -> bool:
+    return spot.kind == "text" and as_text(spot.block.get("text")).isspace()
+
+
+def whitespace(view: View) -> Iterator[Finding]:
+    """Recordings show it accepted beside the model's other blocks. A result's string is not strictly a block."""
+    replies = [turn for turn in view.turns if turn.role == "assistant" and not all(map(_is_whitespace, turn.spots))]
+    tolerated = {spot.path for turn in replies for spot in turn.spots}
+    tolerated |= {f"{spot.path}.content" for spot in view.spots if spot.kind == "tool_result"}
+    for spot in filter(_is_whitespace, view.spots):
+        if spot.path in tolerated:
+            yield warning("text-whitespace", spot.path, "whitespace alone may be rejected; join it to other text")
+        elif spot.holder not in _SYSTEM:
+            yield error("text-whitespace", spot.path, "a text block needs more than whitespace; drop it")
+
+
 def all_media(view: View) -> Iterator[Finding]:
     blocks = ((spot.path, spot.block) for spot in view.spots)
     yield from errors(media.citation_faults(blocks, bool(output_format(view.body))))
@@ -122,4 +134,4 @@ def all_media(view: View) -> Iterator[Finding]:
         yield warning("media-count", "messages", f"this model takes {limit} images and documents in a request")
 
 
-CHECKS = (each_block, all_media)
+CHECKS = (each_block, whitespace, all_media)

@@ -1,6 +1,7 @@
 """Checks of cache markers."""
 
 from collections.abc import Iterator
+from itertools import dropwhile
 
 from weft_codec._api.kinds import CONTAINERS, blocks_of, is_programmatic, lifetime, marker_fault
 from weft_codec._api.limits import MAX_MARKERS
@@ -13,7 +14,7 @@ def _marked(view: View) -> list[Spot]:
 
 
 def carriers(view: View) -> Iterator[Finding]:
-    programmatic = {as_text(spot.block.get("id")) for spot in view.spots if is_programmatic(spot.block)}
+    programmatic = {as_text(spot.block.get("id")) for spot in view.spots if is_programmatic(spot.block)} - {""}
     for spot in _marked(view):
         if rule := marker_fault(spot.block, programmatic):
             yield error(rule, spot.path, "this cannot carry a cache marker; move it to an earlier block")
@@ -25,20 +26,25 @@ def carriers(view: View) -> Iterator[Finding]:
             yield error("system-role-content", path, "a system message with clear_at cannot carry a cache marker")
 
 
-def count_and_order(view: View) -> Iterator[Finding]:
-    marked, automatic = _marked(view), view.body.get("cache_control")
-    if len(marked) + (automatic is not None) > MAX_MARKERS:
+def count(view: View) -> Iterator[Finding]:
+    marked = _marked(view)
+    if len(marked) + (view.body.get("cache_control") is not None) > MAX_MARKERS:
         yield error("cache-too-many", marked[-1].path, f"a request may have {MAX_MARKERS} markers; drop the oldest")
-    short = False
-    for spot in marked:
-        if short and lifetime(spot.block["cache_control"]) == "1h":
-            yield error("cache-ttl-order", spot.path, "a 1h marker cannot follow a 5m one; lower it")
-        short = short or lifetime(spot.block["cache_control"]) == "5m"
-    last = [spot.block.get("cache_control") for turn in view.turns[-1:] for spot in turn.spots[-1:]]
-    if automatic and any(last) and lifetime(last[0]) != lifetime(automatic):
-        yield warning(
-            "cache-auto-ttl-clash", "cache_control", "its lifetime differs from that of the last block's marker"
-        )
 
 
-CHECKS = (carriers, count_and_order)
+def lifetimes(view: View) -> Iterator[Finding]:
+    """The top-level marker stands for one on the last block."""
+    markers = [(spot.path, spot.block["cache_control"]) for spot in _marked(view)]
+    automatic = view.body.get("cache_control")
+    on_last = next((turn.spots[-1].block.get("cache_control") for turn in reversed(view.turns) if turn.spots), None)
+    if automatic and not on_last:
+        markers.append(("cache_control", automatic))
+    elif automatic and lifetime(on_last) != lifetime(automatic):
+        detail = "its lifetime differs from that of the last block's marker; make them the same"
+        yield warning("cache-auto-ttl-clash", "cache_control", detail)
+    for path, marker in dropwhile(lambda item: lifetime(item[1]) != "5m", markers):
+        if lifetime(marker) == "1h":
+            yield error("cache-ttl-order", path, "a 1h marker cannot follow a 5m one; lower it")
+
+
+CHECKS = (carriers, count, lifetimes)

@@ -6,16 +6,17 @@ from typing import Any
 
 from weft_codec._api import parameters
 from weft_codec._api.limits import MAX_MESSAGES, MIN_BUDGET
-from weft_codec._api.versions import OLD_VERSION, SAMPLING_KEYS, budget_may_exceed_max_tokens
+from weft_codec._api.versions import NEW_VERSION, OLD_VERSION, SAMPLING_KEYS, budget_may_exceed_max_tokens, output_limit
 from weft_codec._json import MAX_BYTES, as_count, as_object, join_surrogates, kind_of, step, wire_size
 from weft_codec._toolkit.lint.view import Finding, View, error, errors, warning
+from weft_codec._values.profiles import UNKNOWN
 
 _TYPES: tuple[tuple[str, tuple[type, ...], str], ...] = (
     ("model", (str,), "a string"),
     ("max_tokens", (int,), "a whole number"),
     ("system", (str, list), "a string or a list"),
     *((key, (list,), "a list") for key in ("tools", "stop_sequences")),
-    *((key, (dict,), "an object") for key in ("thinking", "tool_choice", "output_config")),
+    *((key, (dict,), "an object") for key in ("thinking", "tool_choice", "output_config", "cache_control")),
     *((key, (int, float), "a number") for key in SAMPLING_KEYS),
 )
 
@@ -51,17 +52,16 @@ def _unsendable(value: Any, path: str) -> Iterator[Finding]:
 
 
 def max_tokens(view: View) -> Iterator[Finding]:
-    body, ceiling = view.body, view.profile.max_output
+    body, ceiling = view.body, output_limit(view.profile, view.betas)
     limit = as_count(body.get("max_tokens"))
     needs_output = body.get("stream") or parameters.output_format(body) or parameters.forces_tool(body)
     if body.get("max_tokens") is None or limit < 0:
         yield error("max-tokens-ceiling", "max_tokens", "max_tokens is required, and cannot be negative")
-    elif ceiling and limit > ceiling and not any(beta.startswith("output-") for beta in view.betas):
+    elif ceiling and limit > ceiling:
         yield error("max-tokens-ceiling", "max_tokens", f"this model writes at most {ceiling} tokens")
     elif body["max_tokens"] == 0 and (needs_output or kind_of(body.get("thinking")) == "enabled"):
-        yield warning(
-            "max-tokens-zero", "max_tokens", "0 cannot go with streaming, a budget, a format or a forced tool"
-        )
+        detail = "0 cannot go with streaming, a budget, a format or a forced tool"
+        yield warning("max-tokens-zero", "max_tokens", detail)
 
 
 def thinking(view: View) -> Iterator[Finding]:
@@ -71,26 +71,29 @@ def thinking(view: View) -> Iterator[Finding]:
         report = warning if kind == "between_tools" else error
         detail = f"this model takes only {' or '.join(view.profile.thinking_types)}"
         yield report(parameters.THINKING_TYPE_RULES[kind], "thinking.type", detail)
-    extras = [key for key in ("display", "budget_tokens", "block_binding") if config.get(key) is not None]
-    if extras and parameters.asks_not_to_think(view.body):
-        yield error("thinking-off-extra-fields", f"thinking.{extras[0]}", "with thinking off, send its type alone")
-    budget, limit = as_count(config.get("budget_tokens")), as_count(view.body.get("max_tokens"))
-    too_large = budget >= limit > 0 and not budget_may_exceed_max_tokens(view.betas)
-    if kind == "enabled" and (budget < MIN_BUDGET or too_large):
-        report = error if view.profile.thinking_limits else warning
-        yield report(
-            "thinking-budget", "thinking.budget_tokens", f"must be at least {MIN_BUDGET}, and below max_tokens"
-        )
+    for key in ("display", "budget_tokens", "block_binding"):
+        if config.get(key) is not None and parameters.asks_not_to_think(view.body):
+            yield error("thinking-off-extra-fields", f"thinking.{key}", "with thinking off, send its type alone")
     if kind == "adaptive" and parameters.forces_tool(view.body):
-        yield warning(
-            "forced-tool-with-budget", "tool_choice", "a forced call is sometimes rejected while thinking is on"
-        )
+        detail = "a forced call is sometimes rejected while thinking is on"
+        yield warning("forced-tool-with-budget", "tool_choice", detail)
+
+
+def budget(view: View) -> Iterator[Finding]:
+    config = as_object(view.body.get("thinking"))
+    tokens, limit = as_count(config.get("budget_tokens")), as_count(view.body.get("max_tokens"))
+    too_large = tokens >= limit > 0 and not budget_may_exceed_max_tokens(view.betas)
+    if kind_of(config) == "enabled" and (tokens < MIN_BUDGET or too_large):
+        report = error if view.profile.thinking_limits else warning
+        detail = f"must be at least {MIN_BUDGET}, and below max_tokens"
+        yield report("thinking-budget", "thinking.budget_tokens", detail)
 
 
 def effort(view: View) -> Iterator[Finding]:
     asked, path = parameters.effort_of(view.body), "output_config.effort"
     if asked and asked not in view.profile.efforts:
-        yield error("effort-unsupported", path, f"this model takes {', '.join(view.profile.efforts) or 'no effort'}")
+        report = warning if view.profile == UNKNOWN else error
+        yield report("effort-unsupported", path, f"this model takes {', '.join(view.profile.efforts) or 'no effort'}")
     if parameters.effort_needs_thinking(view.body, view.profile):
         yield error("thinking-off-high-effort", path, "with thinking off, this model takes 'high' at most")
 
@@ -100,11 +103,11 @@ def sampling(view: View) -> Iterator[Finding]:
     yield from errors(faults)
     for key in SAMPLING_KEYS:
         if view.version is None and view.body.get(key) is not None and all(fault.path != key for fault in faults):
-            yield from view.in_new_version("sampling-removed", key, f"rejected unless version {OLD_VERSION} is pinned")
+            yield warning("sampling-removed", key, f"API version {NEW_VERSION} takes no {key}; pin {OLD_VERSION}")
 
 
 def other_settings(view: View) -> Iterator[Finding]:
     return errors(parameters.setting_faults(view.body, view.profile))
 
 
-CHECKS = (shape, serialisable, max_tokens, thinking, effort, sampling, other_settings)
+CHECKS = (shape, serialisable, max_tokens, thinking, budget, effort, sampling, other_settings)

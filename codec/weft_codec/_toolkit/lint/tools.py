@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from weft_codec._api.limits import TOOL_NAME
-from weft_codec._api.parameters import forces_tool, output_format
+from weft_codec._api.parameters import output_format
 from weft_codec._api.schemas import COMBINATORS, property_key_faults, strict_faults, strict_limit_faults
-from weft_codec._json import as_object, as_text, kind_of
+from weft_codec._json import as_list, as_object, as_text, kind_of
 from weft_codec._toolkit.lint.view import Finding, Spot, View, error, errors, warning
 
 
@@ -50,14 +50,18 @@ def strict(view: View) -> Iterator[Finding]:
 
 
 def choice(view: View) -> Iterator[Finding]:
+    """An MCP server or a toolset brings tools whose names the body does not show."""
     given = as_object(view.body.get("tool_choice"))
-    if given and not view.tools and not view.body.get("mcp_servers"):
-        report = error if forces_tool(view.body) else warning
-        yield report("tool-choice-no-tools", "tool_choice", "a tool choice needs tools; leave it out")
-    elif kind_of(given) == "tool" and all(tool.block.get("name") != given.get("name") for tool in view.tools):
+    declared = [tool.block.get("name") for tool in view.tools] + [None for _ in as_list(view.body.get("mcp_servers"))]
+    if given and not declared:
+        yield error("tool-choice-no-tools", "tool_choice", "a tool choice needs tools; leave it out")
+    elif kind_of(given) == "tool" and all(declared) and given.get("name") not in declared:
         yield error("tool-choice-no-tools", "tool_choice.name", "no tool has this name")
+
+
+def deferral(view: View) -> Iterator[Finding]:
     if view.tools and all(tool.block.get("defer_loading") for tool in view.tools):
         yield warning("all-tools-deferred", "tools", "at least one tool must be loaded at once")
 
 
-CHECKS = (names, schemas, strict, choice)
+CHECKS = (names, schemas, strict, choice, deferral)

@@ -1,7 +1,7 @@
 """A body as the checks read it, and what they report."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
 import attrs
@@ -50,16 +50,26 @@ class Spot(NamedTuple):
 
 
 class Turn(NamedTuple):
-    """Consecutive messages of one role, which the API joins before it checks them."""
+    """Consecutive messages of one role, which the API joins before it checks them. `path` is that of the last."""
 
     role: str
     path: str
-    """Of its last message."""
     spots: list[Spot]
+
+    def calls(self) -> list[Spot]:
+        return [spot for spot in self.spots if (spot.holder, spot.kind) == ("assistant", "tool_use")]
+
+    def results(self) -> list[Spot]:
+        return [spot for spot in self.spots if (spot.holder, spot.kind) == ("user", "tool_result")]
+
+
+NO_TURN = Turn("", "", [])
 
 
 @attrs.frozen
 class View:
+    """A body of any shape, taken apart once for all the checks."""
+
     body: Object
     profile: ModelProfile
     version: str | None
@@ -74,23 +84,23 @@ class View:
     @staticmethod
     def of(body: Object, headers: Mapping[str, str], profile: ModelProfile | None) -> "View":
         messages = [(f"messages[{index}]", as_object(item)) for index, item in enumerate(body["messages"])]
-        turns = []
-        for role, group in groupby(messages, lambda message: as_text(message[1].get("role"))):
-            run = list(group)
-            spots = [spot for path, item in run for spot in _spots(item.get("content"), f"{path}.content", role)]
-            turns.append(Turn(role, run[-1][0], spots))
+        turns = list(_turns(messages))
         top = [*_spots(body.get("system"), "system", "prompt"), *(spot for turn in turns for spot in turn.spots)]
         return View(
             body,
             profile or ModelProfile.for_model(as_text(body.get("model"))),
             version_of(body, headers),
             betas_of(body, headers),
-            platform_of(body),
+            _platform(body),
             messages,
             list(_spots(as_list(body.get("tools")), "tools", "tools")),
             turns,
             list(_with_inner(top)),
         )
+
+    def neighbours(self) -> Iterator[tuple[Turn, Turn]]:
+        """Each turn with the next. `NO_TURN` stands before the first and after the last."""
+        return pairwise([NO_TURN, *self.turns, NO_TURN])
 
     def in_new_version(self, rule: Rule, path: str, detail: str) -> Iterator[Finding]:
         """A finding for what only the newer API version rejects."""
@@ -98,6 +108,24 @@ class View:
             yield warning(rule, path, f"{detail} (under API version {NEW_VERSION})")
         elif self.version >= NEW_VERSION:
             yield error(rule, path, detail)
+
+
+def only_sets_effort(message: Object) -> bool:
+    """Such a message is no turn: it may stand anywhere."""
+    return message.get("role") == "system" and not message.get("content") and bool(message.get("output_config"))
+
+
+def _turns(messages: list[tuple[str, Object]]) -> Iterator[Turn]:
+    spoken = [(path, message) for path, message in messages if not only_sets_effort(message)]
+    for role, group in groupby(spoken, lambda item: as_text(item[1].get("role"))):
+        run = list(group)
+        spots = [spot for path, message in run for spot in _spots(message.get("content"), f"{path}.content", role)]
+        yield Turn(role, run[-1][0], spots)
+
+
+def _platform(body: Object) -> str:
+    """Only Bedrock and Vertex take a version in the body, and they spell the newer one alike."""
+    return "this platform" if body.get("anthropic_version") == NEW_VERSION else platform_of(body)
 
 
 def _spots(content: object, path: str, holder: str) -> Iterator[Spot]:
