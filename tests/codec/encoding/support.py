@@ -1,0 +1,157 @@
+"""Short ways to write a request and the JSON expected for it, and to check both under each repair mode."""
+
+import pytest
+
+from weft_codec import (
+    EncodeError,
+    Message,
+    ModelRequest,
+    OpaquePart,
+    Options,
+    ReasoningPart,
+    ToolCallPart,
+    ToolResultPart,
+    encode,
+    user,
+)
+
+SONNET_4_6 = "claude-sonnet-4-6"
+HAIKU_4_5 = "claude-haiku-4-5"
+OPUS_5 = "claude-opus-5"
+UNKNOWN = "some-new-model"
+
+HI = user("Hi")
+PIN = {"anthropic-version": "2023-06-01"}
+NO_ARGS = {"type": "object", "properties": {}}
+PNG = b"\x89PNG\r\n\x1a\n"
+PNG_BLOCK = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "iVBORw0KGgo="}}
+PDF = b"%PDF-1.7"
+PDF_BLOCK = {"type": "document", "source": {"type": "base64", "media_type": "application/pdf", "data": "JVBERi0xLjc="}}
+SEARCH = {"type": "server_tool_use", "id": "srv", "name": "web_search", "input": {"query": "q"}}
+FOUND = {"type": "web_search_tool_result", "tool_use_id": "srv", "content": []}
+FROM_CODE = {"caller": {"type": "code_execution_20250825", "tool_id": "srv"}}
+
+
+def ask(*messages, **keywords):
+    return ModelRequest(messages or [HI], **keywords)
+
+
+def system(*content, **extra):
+    return Message("system", content, extra=extra)
+
+
+def call(id, name="echo", **keywords):
+    return ToolCallPart(id, name, {}, **keywords)
+
+
+def result(id, content="ok", is_error=False, **keywords):
+    return ToolResultPart(id, content, is_error, **keywords)
+
+
+def thought(signature):
+    return ReasoningPart("Hmm.", signature)
+
+
+def opaque(block, cache=False):
+    return OpaquePart(block, cache=cache)
+
+
+def text(words, **fields):
+    return {"type": "text", "text": words, **fields}
+
+
+def blocks(*content):
+    return [text(item) if isinstance(item, str) else item for item in content]
+
+
+def user_json(*content):
+    return {"role": "user", "content": blocks(*content)}
+
+
+def assistant_json(*content):
+    return {"role": "assistant", "content": blocks(*content)}
+
+
+def system_json(*content, **fields):
+    return {"role": "system", "content": blocks(*content), **fields}
+
+
+def call_json(id, name="echo", **fields):
+    return {"type": "tool_use", "id": id, "name": name, "input": {}, **fields}
+
+
+def result_json(id, *content, **fields):
+    return {"type": "tool_result", "tool_use_id": id, "content": blocks(*content or ["ok"]), **fields}
+
+
+def thought_json(signature):
+    return {"type": "thinking", "thinking": "Hmm.", "signature": signature}
+
+
+def tool_json(name, schema=NO_ARGS, **fields):
+    return {"name": name, "input_schema": schema, **fields}
+
+
+HI_JSON = user_json("Hi")
+
+
+def at(message, *parts):
+    """The path of a message, of one of its parts, or of a part inside that."""
+    return f"messages[{message}]" + "".join(f".content[{part}]" for part in parts)
+
+
+def skipped(message):
+    return "message-empty", at(message), "a message with nothing to send was skipped"
+
+
+def filled(message):
+    return "message-empty", at(message), "a message with nothing to send was sent as '(empty message)'"
+
+
+def blank(rule, path):
+    return rule, path, "blank text was left out"
+
+
+def sends(*messages, notes=(), headers=None, **keys):
+    """What is expected: the whole body but for its model, the headers, and each note's rule, path and detail."""
+    return {"max_tokens": 4096, "messages": list(messages) or [HI_JSON], **keys}, headers or {}, list(notes)
+
+
+def sent(request, model=SONNET_4_6, **options):
+    """What `encode` gives, in the form of `sends`."""
+    encoded = encode(request, Options(model, **options))
+    body = dict(encoded.body)
+    assert body.pop("model") == model
+    return body, encoded.headers, [(note.rule, note.path, note.detail) for note in encoded.notes]
+
+
+def refusal(request, model=SONNET_4_6, **options):
+    """The class, rule, path and detail of the error."""
+    with pytest.raises(EncodeError) as caught:
+        encode(request, Options(model, **options))
+    return type(caught.value), caught.value.rule, caught.value.path, caught.value.detail
+
+
+def assert_in_every_mode(request, expected, model=SONNET_4_6, **options):
+    for repair in ("auto", "strict", "off"):
+        assert sent(request, model, repair=repair, **options) == expected
+
+
+def assert_repaired(request, auto, off, model=SONNET_4_6, **options):
+    """`strict` must raise for the first note that `off` does not give."""
+    assert sent(request, model, **options) == auto
+    assert sent(request, model, repair="off", **options) == off
+    rule, path, detail = next(note for note in auto[2] if note not in off[2])
+    kind, *facts = refusal(request, model, repair="strict", **options)
+    assert facts == [rule, path, f"repair='strict' forbids this repair ({detail})"]
+    assert kind is EncodeError or rule in ("media-url", "document-invalid", "image-unsupported", "image-bytes")
+
+
+def assert_refused(request, error, off, model=SONNET_4_6, **options):
+    """`off` is what is sent without repairs, or None where that mode refuses too."""
+    assert refusal(request, model, **options) == error
+    assert refusal(request, model, repair="strict", **options) == error
+    if off is None:
+        assert refusal(request, model, repair="off", **options) == error
+    else:
+        assert sent(request, model, repair="off", **options) == off

@@ -1,0 +1,166 @@
+"""What the SDK cannot serialise, and the limits on a request's size. These hold in every repair mode."""
+
+import pytest
+
+from tests.codec.encoding.support import (
+    HI,
+    HI_JSON,
+    ask,
+    assert_in_every_mode,
+    assert_refused,
+    assistant_json,
+    at,
+    blocks,
+    call,
+    call_json,
+    opaque,
+    refusal,
+    result,
+    result_json,
+    sends,
+    sent,
+    tool_json,
+    user_json,
+)
+from weft_codec import EncodeError, Message, ModelRequest, Tool, ToolCallPart, ToolChoice, assistant, tool_results, user
+
+NAN, INFINITY = float("nan"), float("inf")
+LIMIT = 128_000_000
+TOO_LARGE = (
+    EncodeError,
+    "request-too-large",
+    "request",
+    "a request may take at most 128 MB; trim the transcript, or send files by id",
+)
+FRAME = len(
+    '{"model":"claude-sonnet-4-6","max_tokens":4096,"messages":[{"role":"user","content":[{"type":"text","text":""}]}]}'
+)
+
+
+def mended(path):
+    return "lone-surrogate", path, "surrogate pairs were joined, and lone halves replaced with U+FFFD"
+
+
+def spelled(path):
+    return "non-finite-number", path, "NaN or infinity was sent as a string"
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [("cut \ud83d", "cut \ufffd"), ("\ud83d\ude00", "😀"), ("é\ude00\ud83d😀", "é\ufffd\ufffd😀")],
+)
+def test_surrogate_pairs_are_joined_and_lone_halves_replaced(given, expected):
+    assert_in_every_mode(ask(user("é😀", given)), sends(user_json("é😀", expected), notes=[mended(at(0, 1))]))
+
+
+def test_surrogates_are_mended_in_every_part_of_the_transcript():
+    bad, good = "\ud800", "\ufffd"
+    messages = HI, assistant(ToolCallPart("a", "echo", {bad: [bad, 1, None]})), tool_results(result("a", ["ok", bad]))
+    expected = sends(
+        HI_JSON,
+        assistant_json(call_json("a", input={good: [good, 1, None]})),
+        user_json(result_json("a", "ok", good)),
+        system=blocks(good),
+        tools=[tool_json("t", description=good)],
+        notes=map(mended, ["tools[0]", "system", at(1, 0), at(2, 0, 1)]),
+    )
+    assert_in_every_mode(ask(*messages, system=bad, tools=[Tool("t", bad)]), expected)
+
+
+@pytest.mark.parametrize(
+    ("messages", "expected", "path"),
+    [
+        ([Message("user", "Hi", extra={"new": "\ud800"})], [{**HI_JSON, "new": "\ufffd"}], at(0)),
+        (
+            [user(opaque({"type": "new", "cache_control": {"type": "\ud800"}}))],
+            [user_json({"type": "new", "cache_control": {"type": "\ufffd"}})],
+            at(0, 0),
+        ),
+        (
+            [HI, assistant(call("a")), tool_results(result("a", ["ok", "\ud800"]))],
+            [HI_JSON, assistant_json(call_json("a")), user_json(result_json("a", "ok", "\ufffd"))],
+            at(2, 0, 1),
+        ),
+    ],
+    ids=["a message's own field", "a marker", "inside a result"],
+)
+def test_a_single_surrogate_is_found_wherever_it_hides(messages, expected, path):
+    assert_in_every_mode(ask(*messages), sends(*expected, notes=[mended(path)]))
+
+
+def test_surrogates_are_mended_in_settings():
+    notes = map(mended, ["options.extra_body", "options.stop", "container"])
+    expected = sends(new="\ufffd", stop_sequences=["\ufffd"], container="\ufffd", notes=notes)
+    assert_in_every_mode(ask(container="\ud800"), expected, stop="\ud800", extra_body={"new": "\ud800"})
+
+
+def test_a_tool_with_a_surrogate_in_its_name_can_be_forced():
+    body, _, _ = sent(ask(tools=[Tool("a\ud800")], tool_choice=ToolChoice("tool", "a\ud800")))
+    assert (body["tools"], body["tool_choice"]) == ([tool_json("a__ed914a45")], {"type": "tool", "name": "a__ed914a45"})
+
+
+@pytest.mark.parametrize(
+    ("args", "expected", "notes"),
+    [
+        (
+            {"x": [NAN, {"y": INFINITY}, -INFINITY, 1.5, 0]},
+            {"x": ["NaN", {"y": "Infinity"}, "-Infinity", 1.5, 0]},
+            [spelled],
+        ),
+        ('{"x": NaN, "y": "\ud800"}', {"x": "NaN", "y": "\ufffd"}, [spelled, mended]),
+    ],
+)
+def test_nan_and_infinity_in_history_are_sent_as_strings(args, expected, notes):
+    request = ask(HI, assistant(ToolCallPart("a", "echo", args)), tool_results(result("a")))
+    history = assistant_json(call_json("a", input=expected)), user_json(result_json("a"))
+    assert_in_every_mode(request, sends(HI_JSON, *history, notes=[note(at(1, 0)) for note in notes]))
+
+
+def test_nan_in_a_messages_own_field_is_sent_as_a_string():
+    assert_in_every_mode(
+        ask(Message("user", "Hi", extra={"new": NAN})), sends({**HI_JSON, "new": "NaN"}, notes=[spelled(at(0))])
+    )
+
+
+@pytest.mark.parametrize(
+    ("keywords", "options", "path"),
+    [
+        ({"tools": [Tool("a"), Tool("b", "", {"type": "object", "default": NAN})]}, {}, "tools[1]"),
+        ({"output_schema": {"const": INFINITY}}, {}, "output_schema"),
+        ({}, {"extra_body": {"new": NAN}}, "options.extra_body"),
+        ({}, {"context_management": {"edits": [NAN]}}, "options.context_management"),
+    ],
+)
+def test_nan_and_infinity_in_a_schema_or_a_setting_are_refused(keywords, options, path):
+    error = EncodeError, "non-finite-number", path, "JSON has no NaN or infinity; remove it"
+    assert_refused(ask(**keywords), error, off=None, **options)
+
+
+def test_a_request_may_hold_100_000_messages():
+    assert len(sent(ModelRequest([HI] * 100_000), repair="off")[0]["messages"]) == 100_000
+    detail = "a request may hold at most 100,000 messages; trim or compact the transcript"
+    assert_refused(ModelRequest([HI] * 100_001), (EncodeError, "messages-count", "messages", detail), off=None)
+
+
+def test_a_body_may_take_128_mb_of_utf_8():
+    words = "é" + "a" * (LIMIT - FRAME - 2)
+    assert sent(ask(user(words)))[2] == []
+    assert refusal(ask(user(words + "a"))) == TOO_LARGE
+
+
+def test_parts_that_add_up_past_the_limit_are_refused_though_one_needs_mending():
+    assert refusal(ask(user("\ud800", *["a" * 1_000_000] * 128)), repair="off") == TOO_LARGE
+
+
+def test_settings_count_toward_the_limit():
+    half = "a" * (LIMIT // 2)
+    assert refusal(ask(), stop=half, extra_body={"new": half}) == TOO_LARGE
+
+
+def test_arguments_of_the_greatest_depth_are_sent():
+    args = {"leaf": "\ud800"}
+    expected = {"leaf": "\ufffd"}
+    for _ in range(127):
+        args, expected = {"a": args}, {"a": expected}
+    body, _, _ = sent(ask(HI, assistant(ToolCallPart("a", "echo", args)), tool_results(result("a"))))
+    assert body["messages"][1] == assistant_json(call_json("a", input=expected))

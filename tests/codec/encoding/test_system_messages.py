@@ -1,0 +1,223 @@
+"""System messages in the transcript, on models with the role and without."""
+
+import pytest
+
+from tests.codec.encoding.support import (
+    FOUND,
+    HI,
+    HI_JSON,
+    OPUS_5,
+    PDF_BLOCK,
+    PNG_BLOCK,
+    SEARCH,
+    SONNET_4_6,
+    UNKNOWN,
+    ask,
+    assert_in_every_mode,
+    assert_refused,
+    assert_repaired,
+    assistant_json,
+    at,
+    blank,
+    blocks,
+    call,
+    call_json,
+    filled,
+    opaque,
+    refusal,
+    result,
+    result_json,
+    sends,
+    sent,
+    skipped,
+    system,
+    system_json,
+    thought_json,
+    user_json,
+)
+from weft_codec import EncodeError, Message, assistant, tool_results, user
+
+RULE = system("Rule.")
+RULE_JSON = system_json("Rule.")
+MARKED = user_json("<system>\nRule.\n</system>")
+REPLY = assistant("a")
+REPLY_JSON = assistant_json("a")
+LOW = {"output_config": {"effort": "low"}}
+LOW_BETA = {"anthropic-beta": "mid-conversation-output-config-2026-07-01"}
+AS_TEXT = "a system message was sent as marked user text"
+
+
+def slid(message):
+    return "system-role-position", at(message), "moved after the user messages that follow it"
+
+
+@pytest.mark.parametrize(("model", "rule"), [(SONNET_4_6, "system-role-unsupported"), (OPUS_5, "system-role-position")])
+def test_leading_system_messages_join_the_system_prompt(model, rule):
+    notes = [(rule, at(index), "a leading system message was added to the system prompt") for index in (0, 1)]
+    dropped = blank("system-blank", at(1, 0))
+    assert_repaired(
+        ask(RULE, system(" ", "Two."), HI, system="First."),
+        sends(system=blocks("First.", "Rule.", "Two."), notes=[*notes, dropped]),
+        sends(RULE_JSON, system_json("Two."), HI_JSON, system=blocks("First."), notes=[dropped]),
+        model,
+    )
+
+
+def test_a_leading_system_message_with_settings_or_other_blocks_is_not_hoisted():
+    assert sent(ask(system("Rule.", **LOW), HI), OPUS_5) == sends(
+        HI_JSON, system_json("Rule.", **LOW), headers=LOW_BETA, notes=[slid(0)]
+    )
+    request = ask(system("Rule.", opaque({"type": "new"})), RULE, HI)
+    assert sent(request, OPUS_5) == sends(
+        HI_JSON, system_json("Rule.", {"type": "new"}), RULE_JSON, notes=[slid(0), slid(1)]
+    )
+
+
+def test_without_the_role_a_later_system_message_is_marked_user_text_in_place():
+    both = user_json("<system>\nOne.\n</system>", "<system>\nTwo.\n</system>")
+    assert_repaired(
+        ask(HI, RULE, REPLY, system("One.", "Two."), HI),
+        auto=sends(
+            HI_JSON,
+            MARKED,
+            REPLY_JSON,
+            both,
+            HI_JSON,
+            notes=[("system-role-unsupported", at(index), AS_TEXT) for index in (1, 3)],
+        ),
+        off=sends(HI_JSON, RULE_JSON, REPLY_JSON, system_json("One.", "Two."), HI_JSON),
+    )
+
+
+@pytest.mark.parametrize("message", [system("Rule.", **LOW), system("Rule.", opaque({"type": "new"}))])
+def test_marked_user_text_loses_the_settings_and_other_blocks(message):
+    note = "system-role-unsupported", at(1), f"{AS_TEXT}, without its settings and other blocks"
+    assert sent(ask(HI, message)) == sends(HI_JSON, MARKED, notes=[note])
+
+
+def test_without_the_role_a_system_message_with_no_text_is_not_sent():
+    note = "system-role-unsupported", at(1), "a system message without text was left out"
+    assert sent(ask(HI, system(**LOW))) == sends(notes=[note, skipped(1)])
+
+
+@pytest.mark.parametrize("model", [SONNET_4_6, OPUS_5])
+def test_a_blank_system_message_is_skipped(model):
+    request = ask(HI, system(""), HI, system(clear_at="next_user_message"))
+    assert_in_every_mode(
+        request, sends(HI_JSON, HI_JSON, notes=[blank("system-blank", at(1, 0)), skipped(1), skipped(3)]), model
+    )
+
+
+def test_a_group_of_system_messages_is_native_after_a_user_turn():
+    expected = sends(HI_JSON, RULE_JSON, RULE_JSON, REPLY_JSON, HI_JSON, RULE_JSON)
+    assert_in_every_mode(ask(HI, RULE, RULE, REPLY, HI, RULE), expected, OPUS_5)
+
+
+def test_a_system_message_is_native_after_a_servers_result():
+    request = ask(HI, assistant("a", opaque(SEARCH), opaque(FOUND)), RULE)
+    assert_in_every_mode(request, sends(HI_JSON, assistant_json("a", SEARCH, FOUND), RULE_JSON), OPUS_5)
+
+
+@pytest.mark.parametrize("place", range(6))
+def test_a_system_message_with_settings_alone_may_stand_anywhere(place):
+    messages = [HI, assistant(call("a")), tool_results(result("a")), REPLY, HI]
+    expected = [HI_JSON, assistant_json(call_json("a")), user_json(result_json("a")), REPLY_JSON, HI_JSON]
+    messages.insert(place, system(**LOW))
+    expected.insert(place, system_json(**LOW))
+    assert_in_every_mode(ask(*messages), sends(*expected, headers=LOW_BETA), OPUS_5)
+
+
+def test_a_system_message_with_settings_alone_may_part_two_assistant_messages():
+    expected = sends(HI_JSON, REPLY_JSON, system_json(**LOW), REPLY_JSON, HI_JSON, headers=LOW_BETA)
+    assert_in_every_mode(ask(HI, REPLY, system(**LOW), REPLY, HI), expected, OPUS_5)
+
+
+@pytest.mark.parametrize(
+    ("messages", "rule", "path"),
+    [
+        ([], "messages-count", "messages"),
+        ([HI, REPLY], "prefill-unsupported", at(1)),
+        ([HI, assistant(call("a"))], "tool-use-unanswered", at(1, 0)),
+    ],
+)
+def test_a_system_message_with_settings_alone_does_not_hide_a_bad_ending(messages, rule, path):
+    assert refusal(ask(*messages, system(**LOW)), OPUS_5)[1:3] == (rule, path)
+
+
+def test_a_prefill_before_settings_alone_loses_its_trailing_whitespace():
+    note = "prefill-trailing-space", at(1, 0), "trailing whitespace was removed"
+    expected = sends(HI_JSON, REPLY_JSON, system_json(**LOW), headers=LOW_BETA, notes=[note])
+    assert sent(ask(HI, assistant("a "), system(**LOW)), UNKNOWN) == expected
+
+
+def test_settings_do_not_keep_an_empty_assistant_message():
+    assert_in_every_mode(ask(HI, Message("assistant", [], extra=LOW)), sends(notes=[skipped(1)]), OPUS_5)
+
+
+def test_system_messages_slide_past_the_user_messages_that_follow():
+    one, two, three = (system_json(words) for words in "123")
+    assert_repaired(
+        ask(HI, system("1"), user("b"), system("2"), user("c"), system("3"), REPLY, RULE, HI),
+        sends(
+            HI_JSON,
+            user_json("b"),
+            user_json("c"),
+            one,
+            two,
+            three,
+            REPLY_JSON,
+            HI_JSON,
+            RULE_JSON,
+            notes=[slid(1), slid(3), slid(7)],
+        ),
+        sends(HI_JSON, one, user_json("b"), two, user_json("c"), three, REPLY_JSON, RULE_JSON, HI_JSON),
+        OPUS_5,
+    )
+
+
+def test_with_no_user_turn_to_follow_a_system_message_is_marked_user_text():
+    searched = assistant_json(SEARCH, FOUND, "a")
+    notes = [("system-role-position", at(index), AS_TEXT) for index in (2, 4)]
+    assert_repaired(
+        ask(HI, assistant(opaque(SEARCH), opaque(FOUND), "a"), RULE, REPLY, RULE),
+        sends(HI_JSON, searched, MARKED, REPLY_JSON, MARKED, notes=notes),
+        sends(HI_JSON, searched, RULE_JSON, REPLY_JSON, RULE_JSON),
+        OPUS_5,
+    )
+
+
+def test_an_empty_turn_between_a_system_message_and_a_user_travels_as_a_placeholder():
+    assert_repaired(
+        ask(HI, HI, RULE, assistant(), assistant(), HI),
+        sends(HI_JSON, HI_JSON, RULE_JSON, assistant_json("(empty message)"), HI_JSON, notes=[filled(3), skipped(4)]),
+        sends(HI_JSON, HI_JSON, RULE_JSON, HI_JSON, notes=[skipped(3), skipped(4)]),
+        OPUS_5,
+    )
+
+
+def test_the_placeholder_is_the_last_of_several_empty_turns():
+    notes = [filled(4), skipped(2), skipped(3)]
+    expected = sends(HI_JSON, RULE_JSON, assistant_json("(empty message)"), HI_JSON, notes=notes)
+    assert sent(ask(HI, RULE, assistant(), system(), assistant(), HI), OPUS_5) == expected
+
+
+@pytest.mark.parametrize(
+    ("later", "later_json", "empty"),
+    [
+        ([assistant()], [], [2]),
+        ([REPLY, HI, assistant(), HI], [REPLY_JSON, HI_JSON, HI_JSON], [4]),
+        ([REPLY, system(), assistant(), HI], [REPLY_JSON, HI_JSON], [3, 4]),
+    ],
+)
+def test_any_other_empty_turn_after_a_system_message_is_skipped(later, later_json, empty):
+    assert_in_every_mode(
+        ask(HI, RULE, *later), sends(HI_JSON, RULE_JSON, *later_json, notes=map(skipped, empty)), OPUS_5
+    )
+
+
+@pytest.mark.parametrize("model", [SONNET_4_6, OPUS_5])
+@pytest.mark.parametrize("block", [PNG_BLOCK, PDF_BLOCK, thought_json("s"), call_json("a"), result_json("a")])
+def test_a_system_message_with_a_file_thinking_or_a_tool_block_is_refused(block, model):
+    detail = f"a system message cannot hold a {block['type']} block; move it to a message of another role"
+    error = EncodeError, "system-role-content", at(0, 1), detail
+    assert_refused(ask(system("Rule.", opaque(block)), HI), error, sends(system_json("Rule.", block), HI_JSON), model)
