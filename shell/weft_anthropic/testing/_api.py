@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+import traceback
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any, TypeAlias
@@ -12,7 +13,7 @@ import attrs
 import httpx2
 from attrs import field
 
-from weft_anthropic.testing._faults import Fault, Reply, play
+from weft_anthropic.testing._faults import Fault, Reply, is_reply, play
 from weft_anthropic.testing._server import Server
 from weft_anthropic.testing._transport import Transport
 from weft_anthropic.testing._wire import Answer, Framing, error_body, json_answer
@@ -21,7 +22,6 @@ from weft_codec import (
     ModelFinish,
     ModelProfile,
     ModelRequest,
-    Part,
     ToolCallPart,
     Usage,
     assistant,
@@ -109,7 +109,8 @@ class FakeAPI:
             answer = self._answer(received, number)
         except Exception as error:
             # Raised from here, it would reach the caller as a connection error, and be retried.
-            answer = _rejection(f"FakeAPI could not answer request {number}: {error!r}")
+            cause = error if isinstance(error, _ScriptError) else _described(error)
+            answer = _rejection(f"FakeAPI could not answer request {number}: {cause}")
         return answer._replace(headers={"request-id": f"req_fake_{number}", **answer.headers})
 
     def _answer(self, received: Received, number: int) -> Answer:
@@ -136,17 +137,27 @@ class FakeAPI:
     def _next_step(self, received: Received) -> Reply | Fault:
         with self._lock:
             if self._played == len(self._script):
-                raise LookupError(f"the script has run out: all of its {self._played} steps were played")
+                raise _ScriptError(f"the script has run out; it had {self._played} step{'s' * (self._played != 1)}")
             step = self._script[self._played]
             self._played += not callable(step)
         result = step(received.request) if callable(step) else step
         if not _is_step(result):
-            raise TypeError(f"the script's function must return a reply or a Fault, not {type(result).__name__}")
+            raise _ScriptError(f"the script's function must return a reply or a Fault, not {type(result).__name__}")
         return result
 
 
+class _ScriptError(Exception):
+    """The script has no step to play."""
+
+
+def _described(error: Exception) -> str:
+    """With its place, since the traceback does not travel and a bare `assert` says nothing."""
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{error!r} at {place.filename}, line {place.lineno}"
+
+
 def _is_step(step: object) -> bool:
-    return isinstance(step, str | Part | Message | ModelFinish | Mapping | Fault)
+    return is_reply(step) or isinstance(step, Fault)
 
 
 def _rejection(message: str) -> Answer:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from itertools import chain, cycle, islice
+from types import UnionType
 from typing import Any, TypeAlias
 
 import attrs
@@ -23,6 +24,32 @@ from weft_codec import Message, ModelFinish, Part, reply_events
 Reply: TypeAlias = str | Part | Message | ModelFinish | Mapping[str, Any]
 
 _REPLY = "This is a reply that meets a fault on its way to the client."
+_LONGEST = 1_000_000
+
+
+def is_reply(value: object) -> bool:
+    return isinstance(value, str | Part | Message | ModelFinish | Mapping)
+
+
+def _check(name: str, value: object, kind: type | UnionType, wanted: str) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(f"{name}: must be {wanted}, not {type(value).__name__}")
+
+
+def _seconds(name: str, value: float) -> float:
+    """A socket cannot wait for `math.inf`, so that is cut to a time that no test outlasts."""
+    _check(name, value, int | float, "a number of seconds")
+    if not value >= 0:
+        raise ValueError(f"{name}: must not be negative")
+    return min(value, _LONGEST)
+
+
+def _check_place(reply: Reply, after: int | None) -> None:
+    if not is_reply(reply):
+        raise TypeError(
+            f"reply: must be a string, a part, a Message, a ModelFinish or a body, not {type(reply).__name__}"
+        )
+    _check("after", after, int | None, "a number of events")
 
 
 def play(body: Mapping[str, Any], framing: Framing) -> Answer:
@@ -54,15 +81,21 @@ class Fault:
     @staticmethod
     def status(status: int, body: str | Mapping[str, Any] = "", *, headers: Mapping[str, str] | None = None) -> "Fault":
         """Any answer at all. A mapping is sent as JSON."""
-        if isinstance(body, str):
-            return Fault("", lambda *_: Answer(status, dict(headers or {}), [body.encode()]))
-        return Fault("", lambda *_: json_answer(status, dict(body), headers))
+        _check("status", status, int, "an HTTP status")
+        _check("body", body, str | Mapping, "a string or a mapping")
+        given = {name.lower(): value for name, value in (headers or {}).items()}
+        for name, value in given.items():
+            _check(f"headers[{name!r}]", value, str, "a string")
+        answer = (
+            Answer(status, given, [body.encode()]) if isinstance(body, str) else json_answer(status, dict(body), given)
+        )
+        return Fault("", lambda *_: answer)
 
     @staticmethod
     def rate_limit(retry_after: float = 1) -> "Fault":
         """A 429 that asks for a wait of `retry_after` seconds."""
         body = error_body("rate_limit_error", "The rate limit was reached")
-        return Fault.status(429, body, headers={"retry-after": f"{retry_after:g}"})
+        return Fault.status(429, body, headers={"retry-after": f"{_seconds('retry_after', retry_after):.10g}"})
 
     @staticmethod
     def overloaded() -> "Fault":
@@ -72,6 +105,7 @@ class Fault:
     @staticmethod
     def error_event(reply: Reply = _REPLY, *, after: int | None = None, type: str = "overloaded_error") -> "Fault":
         """An `error` event in the stream. A request that is not streamed gets the error with status 500."""
+        _check_place(reply, after)
         event = error_body(type, "The reply could not be finished")
 
         def spoil(answer: Answer, framing: Framing) -> Answer:
@@ -86,6 +120,9 @@ class Fault:
         reply: Reply = _REPLY, *, after: int | None = None, seconds: float = 600, ping_every: float | None = None
     ) -> "Fault":
         """Silence, or only pings, and then the rest. Silence before the first event holds back the headers too."""
+        _check_place(reply, after)
+        seconds = _seconds("seconds", seconds)
+        ping_every = ping_every and min(_seconds("ping_every", ping_every), seconds)
 
         def spoil(answer: Answer, framing: Framing) -> Answer:
             sent, rest = _split(answer, after)
@@ -102,6 +139,7 @@ class Fault:
     @staticmethod
     def cut(reply: Reply = _REPLY, *, after: int | None = None, reset: bool = False) -> "Fault":
         """The body ends early: cleanly, as a proxy ends it, or with a broken connection."""
+        _check_place(reply, after)
 
         def spoil(answer: Answer, framing: Framing) -> Answer:
             # A plain reply has no clean early end: an empty body would not be an error to the SDK.

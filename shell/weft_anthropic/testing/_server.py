@@ -58,8 +58,13 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_POST(self) -> None:
-        body = self.rfile.read(int(self.headers.get("content-length", 0)))
-        answer = self.server.respond(unquote(urlsplit(self.path).path), dict(self.headers), body)
+        try:
+            body = self._body()
+        except ValueError:
+            self.send_error(400, "The length of the body is no number")
+            return
+        headers = {name: ", ".join(self.headers.get_all(name, ())) for name in self.headers}
+        answer = self.server.respond(unquote(urlsplit(self.path).path), headers, body)
         if answer.delay:
             self._play(Pause(answer.delay))
         self.send_response(answer.status)
@@ -69,6 +74,18 @@ class _Handler(BaseHTTPRequestHandler):
         for step in filter(None, answer.steps):
             self._play(step)
         self._play(b"")
+
+    do_GET = do_POST
+
+    def _body(self) -> bytes:
+        if self.headers.get("transfer-encoding", "").lower() != "chunked":
+            return self.rfile.read(max(int(self.headers.get("content-length", 0)), 0))
+        chunks = []
+        while size := int(self.rfile.readline(), 16):
+            chunks.append(self.rfile.read(size))
+            self.rfile.readline()
+        self.rfile.readline()
+        return b"".join(chunks)
 
     def _play(self, step: Step) -> None:
         if isinstance(step, bytes):
