@@ -4,7 +4,9 @@ import json
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import zip_longest
 from typing import Any
+from unicodedata import normalize
 
 import attrs
 
@@ -57,15 +59,18 @@ def _encoded(request: ModelRequest, options: Options, name: str) -> Encoded | No
         return None
     for note in encoded.notes:
         warn(f"{label(name)}: note: {note}")
-    for header, value in encoded.headers.items() - options.extra_headers.items():
+    for header, value in sorted(encoded.headers.items() - options.extra_headers.items()):
         warn(f"{label(name)}: note: send this with the header {header}: {value}")
     return encoded
 
 
 def encode_command(args: Namespace) -> int:
+    stored = read_document(args.transcript)
+    if not isinstance(stored, list | None):
+        raise UnreadableError(args.transcript, "is no list of messages; for a request body, use lint or fix")
+    check_count(stored, args.transcript)
     with _loading(args.transcript):
-        messages = load_messages(read_document(args.transcript))
-    check_count(messages, args.transcript)
+        messages = load_messages(stored)
     encoded = _encoded(ModelRequest(messages), Options(args.model), args.transcript)
     if encoded is None:
         return 1
@@ -125,19 +130,24 @@ def lint_command(args: Namespace) -> int:
 
 def fix_command(args: Namespace) -> int:
     name, body = args.request, read_document(args.request)
+    if isinstance(body, dict) and "messages" in body and not (body.get("model") or args.model):
+        raise UnreadableError(name, "names no model; give one with --model")
     with _loading(name):
         request, options = parse_request(body, headers=_headers(args), model=args.model)
+    found = _findings(body, args)
+    if not found:
+        show(body)
+        return 0
     encoded = _encoded(request, options, name)
     if encoded is None:
         return 1
-    errors = [finding for finding in _findings(body, args) if finding.severity == "error"]
-    if encoded.notes or errors:
+    if encoded.notes or _errors(found):
         # The model and `stream` travel beside the codec's body, and stay as the file had them.
         kept = {key: body[key] for key in ("model", "stream") if key in body}
-        body = {key: value for key, value in encoded.body.items() if key != "model"} | kept
-    remaining = [finding for finding in _findings(body, args) if finding.severity == "error"]
+        body = kept | {key: value for key, value in encoded.body.items() if key != "model"}
+    remaining = _errors(_findings(body, args))
     reported = {item.rule for item in encoded.notes} | {item.rule for item in remaining}
-    for finding in errors:
+    for finding in _errors(found):
         # Some faults are mended in reading, such as arguments kept as text.
         if finding.rule not in reported:
             warn(f"{label(name)}: note: {finding.path}: repaired [{finding.rule}]")
@@ -145,6 +155,10 @@ def fix_command(args: Namespace) -> int:
         warn(f"{label(name)}: {finding}")
     show(body)
     return int(bool(remaining))
+
+
+def _errors(findings: list[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.severity == "error"]
 
 
 def diff_command(args: Namespace) -> int:
@@ -156,13 +170,19 @@ def diff_command(args: Namespace) -> int:
     if change is None:
         say("The second request extends the first: the cached prefix holds.")
         return 0
-    before, after = (json.dumps(value, ensure_ascii=False) for value in (change.before, change.after))
-    same = next(
-        (at for at, (a, b) in enumerate(zip(before, after, strict=False)) if a != b), min(len(before), len(after))
-    )
+    before, after = _quoted(change.before), _quoted(change.after)
+    if normalize("NFKC", before) == normalize("NFKC", after):
+        # They would look the same, as an accent composed in two ways does.
+        before, after = json.dumps(change.before), json.dumps(change.after)
+    # Long values are shown from a little before the first character that differs.
+    same = next((at for at, (old, new) in enumerate(zip_longest(before, after)) if old != new), 0)
     start = max(same - _SHOWN // 4, 0) if max(len(before), len(after)) > _SHOWN else 0
     say(f"The cached prefix breaks at {change.path}")
     for title, text in (("before", before), ("after", after)):
         say(f"  {title}: {'...' * (start > 0)}{text[start : start + _SHOWN]}{'...' * (len(text) > start + _SHOWN)}")
     say(f"  invalidates: {', '.join(change.invalidates)}")
     return 1
+
+
+def _quoted(value: object) -> str:
+    return "(nothing)" if value is None else json.dumps(value, ensure_ascii=False)

@@ -1,7 +1,9 @@
 """A two-step conversation with an echo tool, shown as it streams."""
 
+import json
 import sys
 from argparse import Namespace
+from collections.abc import Iterable, Iterator
 
 import anthropic
 import httpx2
@@ -11,6 +13,7 @@ from weft_anthropic._cli.terminal import say, warn, write
 from weft_anthropic.testing import FakeAPI
 from weft_codec import (
     Message,
+    ModelEvent,
     ModelFinish,
     ModelReasoningDelta,
     ModelRequest,
@@ -42,9 +45,9 @@ def demo_command(args: Namespace) -> int:
             say(f"Talking through the real SDK to a scripted API on loopback, at {url}. No model is called.")
             client = anthropic.Anthropic(api_key="fake-key", base_url=url, http_client=http)
             return _converse(Model(args.model, client=client, thinking=_THINKING))
-    except (WeftError, anthropic.AnthropicError) as error:
+    except (WeftError, anthropic.AnthropicError, httpx2.InvalidURL) as error:
         warn(f"weft-anthropic: {error}")
-        return 2 if type(error) in (WeftError, RequestsDeniedError) else 1
+        return 2 if type(error) in (WeftError, RequestsDeniedError, httpx2.InvalidURL) else 1
 
 
 def _script(request: ModelRequest) -> Message:
@@ -64,7 +67,7 @@ def _converse(model: Model) -> int:
         usage += finish.usage
         results = [call.result(str(call.args.get("message", ""))) for call in finish.tool_calls]
         for call, result in zip(finish.tool_calls, results, strict=True):
-            say(f"call: {call.name}({call.args})")
+            say(f"call: {call.name}({json.dumps(call.args, ensure_ascii=False)})")
             say(f"result: {result.content}")
         if results:
             messages.append(tool_results(*results))
@@ -76,18 +79,24 @@ def _converse(model: Model) -> int:
 
 def _stream(model: Model, request: ModelRequest) -> ModelFinish:
     shown = None
-    with model.stream(request) as stream:
-        for event in stream:
-            match event:
-                case ModelReasoningDelta():
-                    title, text = "thinking", event.text
-                case ModelToolCallDelta():
-                    title, text = f"argument fragments for {event.name}", event.args and f"[{event.args}] "
-                case ModelTextDelta():
-                    title, text = "answer", event.text
-                case _:
-                    continue
-            write(text if title == shown else f"{chr(10) if shown else ''}{title}: {text}", sys.stdout)
-            shown = title
-    say("")
+    try:
+        with model.stream(request) as stream:
+            for title, text in _pieces(stream):
+                if title != shown:
+                    write(f"\n{title}: " if shown else f"{title}: ", sys.stdout)
+                    shown = title
+                write(text, sys.stdout)
+    finally:
+        if shown:
+            say("")
     return stream.finish
+
+
+def _pieces(events: Iterable[ModelEvent]) -> Iterator[tuple[str, str]]:
+    for event in events:
+        if isinstance(event, ModelReasoningDelta):
+            yield "thinking", event.text
+        elif isinstance(event, ModelToolCallDelta):
+            yield f"argument fragments for {event.name}", event.args and f"[{event.args}]"
+        elif isinstance(event, ModelTextDelta):
+            yield "answer", event.text

@@ -1,13 +1,15 @@
 """The arguments of the command line."""
 
 import argparse
+import sys
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
 from weft_anthropic._cli import commands
 from weft_anthropic._cli.readers import UnreadableError
-from weft_anthropic._cli.terminal import warn
+from weft_anthropic._cli.terminal import UnwritableError, warn, write
+from weft_codec import EncodeError, Options
 
 _STATUS = """\
 A file may be - for standard input. The exit status is 0 when all is well; 1 for an error
@@ -27,6 +29,11 @@ class _Parser(argparse.ArgumentParser):
         warn(f"{self.prog}: {message} (see --help)")
         raise SystemExit(2)
 
+    def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
+        # Flush the help here, where a closed pipe is quiet.
+        write("", sys.stdout)
+        super().exit(status, message)
+
 
 def _epilog(*names: str) -> str:
     return "examples:\n" + "".join(f"  weft-anthropic {_EXAMPLES[name]}\n" for name in names) + f"\n{_STATUS}"
@@ -34,9 +41,14 @@ def _epilog(*names: str) -> str:
 
 def _header(text: str) -> tuple[str, str]:
     name, colon, value = text.partition(":")
-    if not colon or not name.strip():
+    if not colon:
         raise argparse.ArgumentTypeError("must be NAME:VALUE")
-    return name.strip().lower(), value.strip()
+    name, value = name.strip().lower(), value.strip()
+    try:
+        Options("any", extra_headers={name: value})
+    except EncodeError as error:
+        raise argparse.ArgumentTypeError(error.detail) from None
+    return name, value
 
 
 def _model(text: str) -> str:
@@ -67,30 +79,31 @@ def _parser() -> argparse.ArgumentParser:
     demo.add_argument("--live", action="store_true", help="call Anthropic, with the key in ANTHROPIC_API_KEY")
     demo.add_argument("--model", type=_model, default="claude-sonnet-5", help="default: %(default)s")
     encode = command("encode", commands.encode_command, "print the request body for a stored transcript")
-    encode.add_argument("transcript", metavar="TRANSCRIPT")
-    encode.add_argument("--model", type=_model, required=True)
+    encode.add_argument("transcript", metavar="TRANSCRIPT", help="a JSON list of messages, as dump_messages writes")
+    encode.add_argument("--model", type=_model, required=True, help="a model's id, such as claude-sonnet-5")
     decode = command("decode", commands.decode_command, "print the reply in a saved stream, JSON lines or plain reply")
-    decode.add_argument("file", metavar="FILE")
+    decode.add_argument("file", metavar="FILE", help="the events or the body of one reply")
     decode.add_argument("--events", action="store_true", help="print each event, as JSON lines")
     lint = command("lint", commands.lint_command, "print what the API would reject in requests, JSON lines or batches")
-    lint.add_argument("requests", metavar="REQUEST", nargs="+")
+    lint.add_argument("requests", metavar="REQUEST", nargs="+", help="a file of one or more request bodies")
     lint.add_argument("--json", action="store_true", help="print the findings as a JSON list")
     fix = command("fix", commands.fix_command, "print a request with its faults repaired")
-    fix.add_argument("request", metavar="REQUEST")
+    fix.add_argument("request", metavar="REQUEST", help="a file of one request body")
     for sub in (lint, fix):
         sub.add_argument("--model", type=_model, help="for a body that names none, as on Bedrock and Vertex")
-        sub.add_argument("--header", type=_header, action="append", default=[], metavar="NAME:VALUE", help="repeatable")
+        sent = "a header that the request is sent with, such as anthropic-version or anthropic-beta; repeatable"
+        sub.add_argument("--header", type=_header, action="append", default=[], metavar="NAME:VALUE", help=sent)
     diff = command("diff", commands.diff_command, "print where the cached prefix of two requests breaks")
-    diff.add_argument("before", metavar="BEFORE")
-    diff.add_argument("after", metavar="AFTER")
+    diff.add_argument("before", metavar="BEFORE", help="the request that wrote the cache")
+    diff.add_argument("after", metavar="AFTER", help="the request that should have read it")
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
     try:
+        args = _parser().parse_args(argv)
         return int(args.run(args))
-    except UnreadableError as error:
+    except (UnreadableError, UnwritableError) as error:
         warn(f"weft-anthropic: {error}")
         return 2
     except KeyboardInterrupt:

@@ -15,6 +15,7 @@ _MAX_MESSAGES = 100_000
 _TOO_DEEP = "nests deeper than the limit of 128 levels"
 
 _VALUE = re.compile(r"\S")
+_DATA = re.compile(r"\s*data:")
 _scan = json.JSONDecoder().raw_decode
 
 
@@ -35,6 +36,8 @@ def label(name: str) -> str:
 
 
 def read_text(name: str) -> str:
+    if name == "-" and sys.stdin is None:
+        raise UnreadableError(name, "is closed")
     try:
         with nullcontext(sys.stdin.buffer) if name == "-" else open(name, "rb") as file:
             data = file.read(_MAX_BYTES + 1)
@@ -47,19 +50,19 @@ def read_text(name: str) -> str:
         raise UnreadableError(name, f"is not {error.encoding} text, at byte {error.start}; save it as UTF-8") from None
     if not text.strip():
         raise UnreadableError(name, "is empty")
-    return text
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def documents(text: str, name: str, line: int = 1) -> Iterator[tuple[int, Any]]:
+def documents(text: str, name: str) -> Iterator[tuple[int, Any]]:
     """Each JSON value in the text, with the line that it starts on."""
-    first_line, counted, end = line, 0, 0
+    line, counted, end = 1, 0, 0
     while found := _VALUE.search(text, end):
         start = found.start()
         line, counted = line + text.count("\n", counted, start), start
         try:
             value, end = _scan(text, start)
         except json.JSONDecodeError as error:
-            place = f"line {first_line + error.lineno - 1}, column {error.colno}"
+            place = f"line {error.lineno}, column {error.colno}"
             raise NotJsonError(name, f"is not JSON: {error.msg.removesuffix(' at')} at {place}") from None
         except RecursionError:
             raise UnreadableError(name, _TOO_DEEP) from None
@@ -70,9 +73,7 @@ def documents(text: str, name: str, line: int = 1) -> Iterator[tuple[int, Any]]:
 
 
 def _check_limits(value: Any, name: str) -> None:
-    messages = value.get("messages") if isinstance(value, dict) else None
-    if isinstance(messages, list):
-        check_count(messages, name)
+    check_count(value.get("messages") if isinstance(value, dict) else None, name)
     level = [value]
     for _ in range(_MAX_DEPTH + 1):
         containers = [item for item in level if isinstance(item, (dict, list))]
@@ -82,8 +83,8 @@ def _check_limits(value: Any, name: str) -> None:
     raise UnreadableError(name, _TOO_DEEP)
 
 
-def check_count(messages: list[Any], name: str) -> None:
-    if len(messages) > _MAX_MESSAGES:
+def check_count(messages: object, name: str) -> None:
+    if isinstance(messages, list) and len(messages) > _MAX_MESSAGES:
         raise UnreadableError(name, f"holds more than the limit of {_MAX_MESSAGES:,} messages")
 
 
@@ -105,7 +106,8 @@ def read_requests(name: str) -> list[tuple[str, Any]]:
         items = [(f"{place}[{index}]", item) for index, item in enumerate(batch)] if isinstance(batch, list) else []
         for where, item in items or [(place, value)]:
             if isinstance(item, dict) and "params" in item and "messages" not in item:
-                where, item = f"{where} ({item.get('custom_id')})", item["params"]
+                where, item = f"{where} ({item.get('custom_id', 'no custom_id')})", item["params"]
+                check_count(item.get("messages") if isinstance(item, dict) else None, name)
             found.append((where, item))
     return found
 
@@ -113,7 +115,7 @@ def read_requests(name: str) -> list[tuple[str, Any]]:
 def read_events(name: str) -> Iterator[Any]:
     """The events in a saved stream, in JSON lines or in a JSON list, or the one event that holds a plain reply."""
     text = read_text(name)
-    values = documents(text, name) if text.lstrip().startswith(("{", "[")) else _stream_data(text, name)
+    values = documents(text if text.lstrip().startswith(("{", "[")) else _stream_data(text), name)
     try:
         _, first = next(values, (0, None))
     except NotJsonError as error:
@@ -126,11 +128,7 @@ def read_events(name: str) -> Iterator[Any]:
         yield {"type": "message_start", "message": event} if is_reply else event
 
 
-def _stream_data(text: str, name: str) -> Iterator[tuple[int, Any]]:
-    data: list[str] = []
-    for number, line in enumerate([*re.split(r"\r\n|\r|\n", text), ""], 1):
-        if line.startswith("data:"):
-            data.append(line.removeprefix("data:"))
-        elif data and not line.strip():
-            yield from documents("\n".join(data), name, number - len(data))
-            data = []
+def _stream_data(text: str) -> str:
+    """A saved stream with all but its data blanked, so that an error's line and column are the file's."""
+    matches = ((_DATA.match(line), line) for line in text.split("\n"))
+    return "\n".join(line[data.end() :].rjust(len(line)) if data else "" for data, line in matches)

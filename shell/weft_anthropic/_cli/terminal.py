@@ -7,7 +7,11 @@ import sys
 from typing import TextIO
 
 # Controls, the marks that reorder text, and surrogates.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class UnwritableError(Exception):
+    """The output cannot be written, as on a full disk."""
 
 
 def escaped(text: str) -> str:
@@ -15,14 +19,20 @@ def escaped(text: str) -> str:
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def write(text: str, stream: TextIO) -> None:
+def write(text: str, stream: TextIO | None) -> None:
+    """`stream` is None in a process that was started with it closed."""
+    if stream is None:
+        return
     try:
         stream.buffer.write("\n".join(map(escaped, text.split("\n"))).encode())
-        stream.buffer.flush()
-    except BrokenPipeError:
-        # The reader has all that it wants. Carry on in silence, so that the exit status is still true.
+        stream.flush()
+    except OSError as error:
+        # What is left in the buffer would fail again at exit.
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), stream.fileno())
+        # A reader that left has all that it wants. Carry on in silence, so that the exit status is still true.
+        if stream is sys.stdout and not isinstance(error, BrokenPipeError):
+            raise UnwritableError(f"standard output: {error.strerror}") from None
 
 
 def say(line: object) -> None:
