@@ -65,7 +65,7 @@ def parse_request(
         request, options = _with(request, key, **reading.request), _with(options, key, **reading.options)
         if reading.rest not in (None, {}):
             extra_body[key] = reading.rest
-    return request, _with(options, "body", extra_body=extra_body or None)
+    return request, _with(options, "body", extra_body=extra_body)
 
 
 def _with(value: _Value, path: str, **changes: Any) -> _Value:
@@ -83,7 +83,7 @@ def _options(wire: Object, headers: Mapping[str, str], model: str | None) -> Opt
     for key, option in _OPTION_NAMES.items():
         options = _with(options, key, **{option: wire.get(key)})
     kept = {key: value for key in _KEPT_HEADERS if (value := header(headers, key).strip())}
-    return _with(options, "headers", extra_headers=kept or None)
+    return _with(options, "headers", extra_headers=kept)
 
 
 def _request(wire: Object) -> ModelRequest:

@@ -206,6 +206,7 @@ def test_a_changed_history_costs_the_cache_of_the_messages(before, after, change
         ({"a": [1]}, {"a": [1, None]}, ".a", [1], [1, None]),
         ({"a": [1]}, {"a": [1, 2]}, ".a[1]", None, 2),
         ({"a": [1]}, {"a": {}}, ".a", [1], {}),
+        ({"a": {}}, {"a": []}, ".a", {}, []),
         ({"a b": 1}, {"a b": True}, "['a b']", 1, True),
         ({"cache_control": 1}, {"cache_control": 2}, ".cache_control", 1, 2),
         ({"strict": False}, {}, ".strict", False, None),

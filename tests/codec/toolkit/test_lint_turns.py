@@ -265,6 +265,10 @@ def test_a_turn_that_ends_in_thinking_is_a_warning():
     ]
 
 
+def test_thinking_that_ends_a_user_turn_is_only_out_of_place():
+    assert lint(body(user(thinking()))) == out_of_place("assistant-image", "messages[0]", [thinking()], "user")
+
+
 def test_empty_text_between_two_runs_of_thinking_cannot_just_be_dropped():
     detail = "when you drop this, drop the thinking after it too"
     others = assistant("A", "", thinking(), "B", thinking(), {"type": "caption"}, thinking(), "", "C")
