@@ -124,6 +124,11 @@ def step(path: str, key: str | int) -> str:
     return f"{path}[{key!r}]"
 
 
+def from_sdk(value: Any) -> Any:
+    """The JSON of one of the SDK's objects. Any other value is returned as it is."""
+    return value.to_dict(mode="json", warnings=False) if hasattr(value, "to_dict") else value
+
+
 def as_object(value: object) -> Object:
     return value if isinstance(value, dict) else {}
 

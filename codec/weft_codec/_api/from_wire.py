@@ -39,7 +39,10 @@ def from_block(block: Object, path: str) -> Part:
     with loading(path):
         match kind_of(block):
             case "text":
-                return TextPart(get("text"), **keywords(block, "type", "text", optional=("citations",)))
+                # The SDK adds `parsed_output` to its own objects, and the API would reject it.
+                return TextPart(
+                    get("text"), **keywords(block, "type", "text", "parsed_output", optional=("citations",))
+                )
             case "thinking":
                 rest = without(block, "type", "thinking", "signature")
                 return ReasoningPart(_or_empty(get("thinking")), _or_empty(get("signature")), extra=rest)

@@ -39,7 +39,7 @@ def data_url(block: Block, holder: str) -> Verdict:
         data = base64.b64decode(data) if url[1].lower().endswith(";base64") else data
     except ValueError:
         return None
-    source = inline_source(essence(url[1]) or PLAIN_TEXT, data)
+    source = inline_source(essence(url[1]) or sniffed_type(inline_source("", data)) or PLAIN_TEXT, data)
     return _with_source(block, source), Note("media-url", block.path, "a data: URL was sent as inline data")
 
 

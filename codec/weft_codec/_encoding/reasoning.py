@@ -1,4 +1,4 @@
-"""Rules that keep replayed thinking acceptable. Thinking is kept whole or left out; it is never edited."""
+"""Rules that keep replayed thinking acceptable. It is kept whole or left out, never edited (`thinking-modified`)."""
 
 from weft_codec._api.fingerprint import Prefix
 from weft_codec._api.kinds import THINKING

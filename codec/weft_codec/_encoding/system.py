@@ -78,4 +78,4 @@ def _position(gap: Entries, after_server_result: bool) -> Passed[Entries]:
     notes = [
         Note("system-role-position", entry.path, "moved after the user messages that follow it") for entry in early
     ]
-    return sorted(gap, key=is_placed), notes
+    return sorted(gap, key=is_placed) if notes else gap, notes

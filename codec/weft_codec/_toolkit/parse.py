@@ -11,7 +11,7 @@ from weft_codec._api.from_wire import from_content, keywords
 from weft_codec._api.kinds import blocks_of, may_be_paused
 from weft_codec._api.versions import header, platform_of
 from weft_codec._errors import LoadError
-from weft_codec._json import Object, as_count, as_object, kind_of, without
+from weft_codec._json import Object, as_count, as_list, as_object, from_sdk, kind_of, without
 from weft_codec._toolkit.bodies import checked_body
 from weft_codec._values.messages import Message
 from weft_codec._values.options import Options
@@ -53,7 +53,7 @@ def parse_request(
     `model` is for a body that names none. Of the headers, only the API version and the betas are kept, never a key.
     Raises LoadError for what is no request at all.
     """
-    wire = checked_body(body)
+    wire = checked_body(_with_plain_blocks(body))
     options, request = _options(wire, headers or {}, model), _request(wire)
     extra_body = without(wire, *_READ_WHOLE, *_READERS)
     if wire.get("max_tokens") == 0:
@@ -66,6 +66,18 @@ def parse_request(
         if reading.rest not in (None, {}):
             extra_body[key] = reading.rest
     return request, _with(options, "body", extra_body=extra_body)
+
+
+def _with_plain_blocks(body: object) -> object:
+    """A history that was kept for the SDK holds each reply's blocks as the SDK's objects."""
+
+    def plain(message: object) -> object:
+        blocks = as_list(as_object(message).get("content"))
+        with loading("messages"):
+            return {**as_object(message), "content": list(map(from_sdk, blocks))} if blocks else message
+
+    messages = as_list(as_object(body).get("messages"))
+    return {**as_object(body), "messages": list(map(plain, messages))} if messages else body
 
 
 def _with(value: _Value, path: str, **changes: Any) -> _Value:

@@ -6,7 +6,7 @@ from typing import Any
 from weft_codec._api.kinds import CALLS
 from weft_codec._api.to_wire import to_block
 from weft_codec._decoding.usage import raw_usage, total_usage
-from weft_codec._json import MAX_BODY_DEPTH, Object, as_object, as_text, freeze, kind_of, without
+from weft_codec._json import MAX_BODY_DEPTH, Object, as_list, as_object, as_text, freeze, kind_of, without
 from weft_codec._values.events import ModelFinish
 from weft_codec._values.fields import require
 from weft_codec._values.storage import objects_in
@@ -75,7 +75,7 @@ def events_of(body: Mapping[str, Any], cut: Callable[[str], list[str]]) -> Itera
 def _block_events(index: int, block: Object, cut: Callable[[str], list[str]]) -> Iterator[Object]:
     kind, start = kind_of(block), dict(block)
     deltas: list[Object] = []
-    if kind == "text" and block.get("citations"):
+    if kind == "text" and as_list(block.get("citations")):
         start["citations"] = []
         deltas += [{"type": "citations_delta", "citation": citation} for citation in block["citations"]]
     if kind in ("text", "thinking"):

@@ -82,7 +82,6 @@ _REFUSED_PARTS: list[Part] = [
     FilePart("application/pdf", url="https://example.com/report.pdf", citations=True),
     SearchResultPart("https://example.com", "Empty", [" "]),
     OpaquePart({"type": "text"}),
-    FilePart("image/png", data=PNG + bytes(MAX_IMAGE_BASE64 * 3 // 4)),
 ]
 _ODD_CALLS = [
     *(ToolCallPart(call_id, "lookup", "") for call_id in ("", "call:1", "call_1\n", "\udc00", "toolu_0_0")),
@@ -136,9 +135,11 @@ def _odd_exchange(draw: st.DrawFn) -> list[Message]:
     return [assistant(call), tool_results(result)]
 
 
-def _with_part(draw: st.DrawFn, message: Message, parts: list[Part]) -> Message:
+def _with_part(draw: st.DrawFn, message: Message) -> Message:
     at = draw(st.integers(0, len(message.content)))
-    return attrs.evolve(message, content=[*message.content[:at], draw(st.sampled_from(parts)), *message.content[at:]])
+    return attrs.evolve(
+        message, content=[*message.content[:at], draw(st.sampled_from(_STRAY_PARTS)), *message.content[at:]]
+    )
 
 
 @st.composite
@@ -150,7 +151,7 @@ def _damaged(draw: st.DrawFn) -> list[Message]:
         at = draw(st.integers(0, len(messages)))
         here = messages[at : at + 1]
         if fault == "part":
-            messages[at : at + 1] = [_with_part(draw, message, _STRAY_PARTS) for message in here]
+            messages[at : at + 1] = [_with_part(draw, message) for message in here]
         elif fault == "run":
             messages[at:at] = draw(st.sampled_from(_STRAY_RUNS))
         elif fault == "exchange":
@@ -161,7 +162,9 @@ def _damaged(draw: st.DrawFn) -> list[Message]:
     # Most faults that end in a refusal are kept rare, since a refusal hides every other fault.
     ending = draw(st.integers(0, 9))
     if ending == 9:
-        return [*messages, _with_part(draw, user("Look."), _REFUSED_PARTS)]
+        # None stands for an image too large to keep in a strategy, which Hypothesis may print.
+        part = draw(st.sampled_from([*_REFUSED_PARTS, None]))
+        return [*messages, user(part or FilePart("image/png", data=PNG + bytes(MAX_IMAGE_BASE64 * 3 // 4)))]
     return [*messages, draw(st.sampled_from(_ENDINGS))] if ending == 8 else messages + [user("Go on.")] * (ending < 4)
 
 

@@ -5,6 +5,7 @@ import json
 import anthropic
 import httpx2
 import pytest
+from anthropic.types import ErrorResponse
 
 import weft_codec as w
 from tests.codec.decoding.wire import (
@@ -101,3 +102,9 @@ def test_the_error_that_the_sdk_raises_for_an_error_event_is_read_and_kept_as_th
     assert facts(error) == ("The API ended the reply with 'api_error': 'Oops'", True, "api_error")
     assert error.partial.text == "a"
     assert isinstance(error.__cause__, anthropic.APIStatusError)
+
+
+def test_the_error_of_a_batch_result_is_reported_as_that_error():
+    error = ErrorResponse(type="error", error={"type": "billing_error", "message": "No credit"})
+    with pytest.raises(w.StreamError, match="'billing_error': 'No credit'"):
+        w.decode_message(error, None)

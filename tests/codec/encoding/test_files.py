@@ -319,3 +319,8 @@ def test_strict_blames_the_repair_that_dropped_an_unsendable_file_and_not_an_ear
         user("", "Hi"), assistant("a", FilePart("image/svg+xml", data=b"<svg/>")), HI, params=RequestParams(seed=1)
     )
     assert refusal(request, repair="strict")[:3] == (EncodeError, "assistant-image", at(1, 1))
+
+
+def test_a_data_url_that_names_no_type_takes_it_from_its_bytes():
+    body, _, _ = sent(ask(user(FilePart("image/png", url="data:;base64,iVBORw0KGgo="))))
+    assert body["messages"] == [user_json(PNG_BLOCK)]

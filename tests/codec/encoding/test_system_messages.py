@@ -221,3 +221,14 @@ def test_a_system_message_with_a_file_thinking_or_a_tool_block_is_refused(block,
     detail = f"a system message cannot hold a {block['type']} block; move it to a message of another role"
     error = EncodeError, "system-role-content", at(0, 1), detail
     assert_refused(ask(system("Rule.", opaque(block)), HI), error, sends(system_json("Rule.", block), HI_JSON), model)
+
+
+def test_a_system_message_stays_ahead_of_one_that_only_sets_the_effort():
+    effort = {"output_config": {"effort": "low"}}
+    expected = sends(
+        HI_JSON,
+        system_json("Rule."),
+        system_json(**effort),
+        headers={"anthropic-beta": "mid-conversation-output-config-2026-07-01"},
+    )
+    assert_in_every_mode(ask(HI, system("Rule."), system(**effort)), expected, OPUS_5)

@@ -11,12 +11,7 @@ from weft_codec._values.notes import Rule
 from weft_codec.strategies import options, requests
 
 OUT_OF_REACH = {
-    "no value can hold the shape": {
-        "thinking-key-missing",
-        "thinking-modified",
-        "tool-input-not-object",
-        "json-limits",
-    },
+    "no value can hold the shape": {"thinking-modified", "json-limits"},
     "only extra_body can": {"between-tools-unsupported", "cache-auto-ttl-clash", "max-tokens-zero"},
     "too large to draw": {"request-too-large"},
     "the decoder's": {"unknown-delta", "server-call-cut"},

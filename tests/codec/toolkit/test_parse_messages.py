@@ -2,6 +2,7 @@
 
 import attrs
 import pytest
+from anthropic.types import ParsedTextBlock, ToolUseBlock
 
 from tests.codec.toolkit.support import (
     FIVE_MINUTES,
@@ -247,3 +248,10 @@ def test_a_malformed_message_is_named(message, path, detail):
     with pytest.raises(LoadError) as caught:
         parse_request(body(user("Hi"), message))
     assert (caught.value.path, caught.value.detail) == (f"messages[1]{path}", detail)
+
+
+def test_a_history_may_hold_the_sdks_own_blocks():
+    said = ParsedTextBlock(type="text", text="7", parsed_output=7)
+    call = ToolUseBlock(type="tool_use", id="a", name="echo", input={"n": 1})
+    request, _ = parse_request({"model": "m", "messages": [{"role": "assistant", "content": [said, call]}]})
+    assert request.messages == (assistant("7", ToolCallPart("a", "echo", {"n": 1})),)

@@ -10,7 +10,7 @@ from tests.codec.values.samples import build, label, nested, raised
 
 EFFORTS = ["low", "medium", "high", "xhigh", "max"]
 TOO_DEEP = "nests deeper than the limit of 128 levels, or holds a cycle"
-BAD_HEADER = "a header's value cannot hold a line break or a control character, or begin or end with a space"
+BAD_HEADER = "a header's value must be printable ASCII, with no line break and no space at either end"
 
 
 def refusal(kind, **keywords):
@@ -79,7 +79,7 @@ def test_extra_body_cannot_set_stream(stream):
 
 
 @pytest.mark.parametrize(
-    "value", ["a\nb", "a\rb", "a\n", "a\0b", "a\x7fb", "a\u2028b", " a", "a ", "\ta", ["a", "b\nc"]]
+    "value", ["a\nb", "a\rb", "a\n", "a\0b", "a\x7fb", "a\u2028b", "é", " a", "a ", "\ta", ["a", "b\nc"]]
 )
 def test_a_header_that_cannot_be_sent_is_named_and_its_value_is_not_quoted(value):
     assert refusal(w.Options, extra_headers={"x-a": value}) == (
