@@ -41,6 +41,7 @@ _ROUTE = re.compile(
     """,
     re.VERBOSE,
 )
+_PREFILL_RULES = ("prefill-unsupported", "prefill-with-thinking", "prefill-with-format")
 _CLIENT: dict[str, Any] = {"api_key": "fake-key", "base_url": "http://127.0.0.1"}
 
 
@@ -75,6 +76,7 @@ class FakeAPI:
         """Every request so far, rejected ones too."""
         self._script = script
         self._played = 0
+        self._has_paused = False
         self._lock = threading.Lock()
 
     def transport(self) -> Transport:
@@ -123,15 +125,20 @@ class FakeAPI:
         if not isinstance(model, str):
             return _rejection("model: Field required")
         counting = route["count"] or route["vertex_count"]
-        findings = lint(body, headers=received.headers, profile=ModelProfile.for_model(model))
-        for finding in findings:
+        profile = ModelProfile.for_model(model)
+        for finding in lint(body, headers=received.headers, profile=profile):
+            # A body does not show that it resumes a turn, but the fake knows that it paused one.
+            if self._has_paused and finding.rule in _PREFILL_RULES:
+                continue
             if finding.severity == "error" and not (counting and finding.path == "max_tokens"):
                 return _rejection(f"{finding.path}: {finding.detail} [{finding.rule}]")
         if counting:
             return json_answer(200, {"input_tokens": _prompt_tokens(body)})
         framing: Framing = "bedrock" if route["frames"] else "sse" if body.get("stream") else "json"
         step = self._next_step(received)
-        answer = play(_reply_body(step._reply if isinstance(step, Fault) else step, body, model, number), framing)
+        reply = _reply_body(step._reply if isinstance(step, Fault) else step, body, model, number)
+        self._has_paused = self._has_paused or reply.get("stop_reason") in ("pause_turn", "compaction")
+        answer = play(reply, framing)
         return step._spoil(answer, framing) if isinstance(step, Fault) else answer
 
     def _next_step(self, received: Received) -> Reply | Fault:

@@ -251,7 +251,7 @@ def test_a_malformed_message_is_named(message, path, detail):
 
 
 def test_a_history_may_hold_the_sdks_own_blocks():
-    said = ParsedTextBlock(type="text", text="7", parsed_output=7)
+    said = ParsedTextBlock[int](type="text", text="7", parsed_output=7)
     call = ToolUseBlock(type="tool_use", id="a", name="echo", input={"n": 1})
     request, _ = parse_request({"model": "m", "messages": [{"role": "assistant", "content": [said, call]}]})
-    assert request.messages == (assistant("7", ToolCallPart("a", "echo", {"n": 1})),)
+    assert request.messages == (Message("assistant", ["7", ToolCallPart("a", "echo", {"n": 1})]),)

@@ -168,3 +168,9 @@ def test_counting_tokens_takes_no_step_and_agrees_with_the_usage(connect):
     with connect(FakeAPI("only")) as client:
         count = client.messages.count_tokens(model=ASK["model"], messages=ASK["messages"])
         assert client.messages.create(**ASK).usage.input_tokens == count.input_tokens > 0
+
+
+def test_a_turn_that_the_fake_paused_can_be_resumed():
+    model = Model("claude-sonnet-5", client=FakeAPI(Message("assistant", "Working.", paused=True), "Done.").client())
+    paused = model.generate(ModelRequest([user("Hi")])).message
+    assert model.generate(ModelRequest([user("Hi"), paused])).text == "Done."
