@@ -1,6 +1,7 @@
 """The asynchronous loop, for asyncio."""
 
 import asyncio
+import weakref
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AsyncExitStack, suppress
 from time import monotonic
@@ -10,7 +11,7 @@ import anthropic
 
 from weft_anthropic._alarm import Alarm
 from weft_anthropic._base import BaseModel
-from weft_anthropic._call import DRAIN, Call
+from weft_anthropic._call import DRAIN, Call, token_count
 from weft_anthropic._clients import AsyncClient, Pool
 from weft_anthropic._streams import AsyncModelStream
 from weft_codec import ModelEvent, ModelFinish, ModelRequest, StreamError
@@ -39,7 +40,7 @@ class AsyncModel(BaseModel[AsyncClient]):
         call, client = self._call(request, timeout), await self._client()
         with call.opening(client) as first_gap:
             async with asyncio.timeout(first_gap):
-                return int((await client.messages.count_tokens(**call.encoded.count_kwargs())).input_tokens)
+                return token_count(await client.messages.count_tokens(**call.encoded.count_kwargs()))
 
     async def close(self) -> None:
         """Release the running loop's connections; a later call opens new ones. An injected client stays open."""
@@ -57,8 +58,11 @@ class AsyncModel(BaseModel[AsyncClient]):
             return self._injected
         keywords, loop = self._credentials.read(), asyncio.get_running_loop()
         if loop not in self._pools:
+            # A loop that was closed by hand never finished its keeper.
+            for closed in [other for other in list(self._pools) if other.is_closed()]:
+                self._pools.pop(closed, None)
             pool = Pool(anthropic.AsyncAnthropic, keywords)
-            self._pools[loop] = (pool, keeper := _keep(self._pools, loop, pool))
+            self._pools[loop] = (pool, keeper := _keep(weakref.ref(self), loop, pool))
             await anext(keeper)
         return self._pools[loop][0].client(keywords)
 
@@ -81,7 +85,7 @@ class AsyncModel(BaseModel[AsyncClient]):
                     call.check_deadline()
                     decoded = call.decoder.feed(event)
                     if decoded and isinstance(decoded[-1], ModelFinish):
-                        await _drain(events, DRAIN)
+                        await _drain(events, call.drain_ends() - monotonic())
                         break
                     for item in decoded:
                         yield item
@@ -95,12 +99,13 @@ class AsyncModel(BaseModel[AsyncClient]):
             yield item
 
 
-async def _keep(pools: dict[object, Any], loop: object, pool: Pool) -> AsyncGenerator[None]:
-    """Closes a loop's pool when the loop ends: `asyncio.run` finishes each async generator that is still suspended."""
+async def _keep(owner: weakref.ref[AsyncModel], loop: object, pool: Pool) -> AsyncGenerator[None]:
+    """Closes a pool when its loop ends or its model is dropped: asyncio then finishes a suspended async generator."""
     try:
         yield
     finally:
-        del pools[loop]
+        if (model := owner()) is not None:
+            del model._pools[loop]
         await pool.owner.close()
 
 

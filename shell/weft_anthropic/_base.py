@@ -66,7 +66,7 @@ class BaseModel(Generic[ClientT]):
                 detail = "must be a client of the SDK, sync for Model and async for AsyncModel"
                 raise TypeError(f"client: {detail}, not {type(client).__name__}")
             self._injected, self._options = adopt(client, self._options)
-        self._pools: dict[object, Any] = {}
+        self._pools: dict[Any, Any] = {}
         self._warned: set[tuple[str, str]] = set()
         self._lock = threading.Lock()
 

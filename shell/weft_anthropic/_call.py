@@ -10,12 +10,15 @@ import anthropic
 import httpx2
 
 from weft_anthropic._errors import StreamDeadlineError, StreamIdleError
-from weft_anthropic._retries import retry_after, retryable
+from weft_anthropic._retries import retryable
+from weft_anthropic._watchdog import Watchdog
 from weft_codec import ContextOverflowError, Decoder, Encoded, EncodeError, StreamError, decode_error
 
 DRAIN = 0.25
 """How long the end of a body is awaited after the reply, so that the connection can be reused."""
 _FOREVER = 1e6
+_TICK = 0.02
+"""How early a timer may fire: an event loop rounds to its clock's resolution, which is 16 ms on Windows."""
 _BULK = ("messages", "system", "tools")
 
 
@@ -27,7 +30,21 @@ def seconds(value: object, name: str) -> float:
     return min(value, _FOREVER)
 
 
+def token_count(reply: object) -> int:
+    """The SDK hands on whatever a 200 held, such as a proxy's page."""
+    count = getattr(reply, "input_tokens", None)
+    if not isinstance(count, int):
+        raise StreamError("The reply holds no count of tokens")
+    return count
+
+
 class Call:
+    """The times are on the monotonic clock, and are set by `opening`."""
+
+    deadline: float
+    first_gap_ends: float
+    _client: Any
+
     def __init__(self, encoded: Encoded, idle_timeout: float, timeout: float | None) -> None:
         self.encoded = encoded
         self.decoder = Decoder(encoded)
@@ -55,12 +72,12 @@ class Call:
         """Start the clocks, around the SDK's attempts. Yields the seconds that the first gap may take."""
         self._client = client
         self.deadline = monotonic() + (_FOREVER if self.timeout is None else self.timeout)
-        self._first_gap_ends = min(self.deadline, monotonic() + self._idle)
+        self.first_gap_ends = min(self.deadline, monotonic() + self._idle)
         token = _CURRENT.set(self)
         try:
-            yield self._first_gap_ends - monotonic()
+            yield self.first_gap_ends - monotonic()
         except TimeoutError:
-            raise self.timed_out(deadline=self._first_gap_ends == self.deadline) from self._last_error
+            raise self.timed_out(deadline=self.first_gap_ends == self.deadline) from self._last_error
         except anthropic.APIStatusError as error:
             classified = decode_error(error.status_code, error.body, error.response.headers)
             if isinstance(classified, ContextOverflowError):
@@ -70,7 +87,7 @@ class Call:
             _CURRENT.reset(token)
 
     def attempt(self, request: anthropic.APIRequest) -> anthropic.APIRequest:
-        left = self._first_gap_ends - monotonic()
+        left = self.first_gap_ends - monotonic()
         if left <= 0:
             raise TimeoutError
         connect = min(left, httpx2.Timeout(self._client.timeout).connect or left)
@@ -84,15 +101,24 @@ class Call:
         if isinstance(error, anthropic.APIStatusError) or not isinstance(self._last_error, anthropic.APIStatusError):
             self._last_error = error
         retries = request.retries_taken < self._client.max_retries and retryable(error)
-        sleep = (retry_after(error) or min(0.5 * 2 ** min(request.retries_taken, 4), 8)) if retries else 0
-        if (retries or isinstance(error, anthropic.APITimeoutError)) and monotonic() + sleep >= self._first_gap_ends:
+        sleep = self._sleep(error, request.retries_taken) if retries else 0
+        if (retries or isinstance(error, anthropic.APITimeoutError)) and monotonic() + sleep >= self.first_gap_ends:
             # With a cause, the SDK would retry it.
             raise TimeoutError from None
+
+    def _sleep(self, error: anthropic.APIError, retries_taken: int) -> float:
+        """The longest that the SDK may sleep before its next attempt."""
+        headers = error.response.headers if isinstance(error, anthropic.APIStatusError) else None
+        asked = self._client._parse_retry_after_header(headers) or 0
+        return float(asked if asked > 0 else 0.5 * 2 ** min(retries_taken, 4))
 
     def opened(self, response: httpx2.Response) -> None:
         self.decoder.request_id = response.headers.get("request-id") or response.headers.get("x-amzn-requestid")
         # The transport reads this when the body is first read. It times each read, so a ping is a sign of life.
-        response.request.extensions["timeout"]["read"] = max(min(self._idle, self.deadline - monotonic()), 0.001)
+        response.request.extensions["timeout"]["read"] = max(min(self._idle, self.deadline - monotonic()), 0) + _TICK
+
+    def drain_ends(self) -> float:
+        return min(monotonic() + DRAIN, self.deadline)
 
     def check_deadline(self) -> None:
         if monotonic() >= self.deadline:
@@ -100,7 +126,7 @@ class Call:
 
     def broken(self, cause: Exception) -> StreamError:
         """The error for a failure after the response began."""
-        past_deadline = isinstance(cause, TimeoutError) or monotonic() >= self.deadline
+        past_deadline = monotonic() + _TICK >= self.deadline
         if not past_deadline and not isinstance(cause, anthropic.APITimeoutError):
             return self.decoder.fail(cause)
         return self.timed_out(deadline=past_deadline)
@@ -126,7 +152,8 @@ class Attempts(anthropic.Middleware):
             call.attempt_failed(request, error)
             raise
         if not response.http_response.is_success:
-            response.http_response.read()
+            with Watchdog(response.http_response, call.first_gap_ends):
+                response.http_response.read()
             call.attempt_failed(request, response.http_response)
         return response
 

@@ -35,14 +35,14 @@ def adopt(client: Any, options: Options) -> tuple[Any, Options]:
     # A request's header replaces the client's, so the codec must know the client's betas and version to keep them.
     theirs = {name.lower(): value for name, value in client._custom_headers.items() if isinstance(value, str)}
     headers = options.extra_headers
-    for name in theirs.keys() & {"anthropic-beta", "anthropic-version"}:
+    for name in sorted(theirs.keys() & {"anthropic-beta", "anthropic-version"}):
         given = next((key for key in headers if key.lower() == name), name)
         if name == "anthropic-beta" and given in headers:
             betas = f"{theirs[name]},{headers[given]}".split(",")
             headers[given] = ",".join(dict.fromkeys(beta.strip() for beta in betas))
         headers.setdefault(given, theirs[name])
     copy = client.copy(middleware=[Attempts(), *client.middleware])
-    return copy, attrs.evolve(options, platform=platform, extra_headers=dict(sorted(headers.items())))
+    return copy, attrs.evolve(options, platform=platform, extra_headers=headers)
 
 
 def _optional(name: str, kind: type, value: object) -> None:

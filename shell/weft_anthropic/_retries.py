@@ -1,6 +1,7 @@
 """What a retry library needs to know about an error."""
 
 import time
+from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
 import anthropic
@@ -23,6 +24,9 @@ def retry_after(error: BaseException) -> float | None:
     if not isinstance(source, anthropic.APIStatusError):
         return source.retry_after if isinstance(source, StatusError) else None
     headers = source.response.headers
-    if date := parsedate_tz(headers.get("retry-after", "")):
-        return max(mktime_tz(date) - time.time(), 0)
-    return decode_error(source.status_code, source.body, headers).retry_after
+    wait = decode_error(source.status_code, source.body, headers).retry_after
+    # A date needs the clock, which the codec does not read.
+    with suppress(ValueError, OverflowError):
+        if wait is None and (date := parsedate_tz(headers.get("retry-after", ""))):
+            return max(mktime_tz(date) - time.time(), 0)
+    return wait

@@ -98,7 +98,11 @@ class ModelStream(_Progress):
     def __enter__(self) -> Self:
         if self._decoder is not None and not self._started:
             self._started = True
-            next(self._events, None)
+            try:
+                next(self._events, None)
+            except Exception as error:
+                self._error = error
+                raise
         return self
 
     def __exit__(self, *exc_info: object) -> None:
@@ -144,7 +148,11 @@ class AsyncModelStream(_Progress):
     async def __aenter__(self) -> Self:
         if self._decoder is not None and not self._started:
             self._started = True
-            await anext(self._events, None)
+            try:
+                await anext(self._events, None)
+            except Exception as error:
+                self._error = error
+                raise
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:
@@ -153,7 +161,9 @@ class AsyncModelStream(_Progress):
     async def close(self) -> None:
         """Stop reading and release the response."""
         self._closed = True
-        if hasattr(self._events, "aclose"):
+        if isinstance(self._events, AsyncModelStream):
+            await self._events.close()
+        elif hasattr(self._events, "aclose"):
             await self._events.aclose()
 
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 import anthropic
 
 from weft_anthropic._base import BaseModel
-from weft_anthropic._call import DRAIN, Call
+from weft_anthropic._call import Call, token_count
 from weft_anthropic._clients import Client, Pool
 from weft_anthropic._streams import ModelStream
 from weft_anthropic._watchdog import Watchdog
@@ -37,7 +37,7 @@ class Model(BaseModel[Client]):
         """The API's count of the input tokens in what `stream` would send."""
         call, client = self._call(request, timeout), self._client()
         with call.opening(client):
-            return int(client.messages.count_tokens(**call.encoded.count_kwargs()).input_tokens)
+            return token_count(client.messages.count_tokens(**call.encoded.count_kwargs()))
 
     def close(self) -> None:
         """Release the model's connections; a later call opens new ones. An injected client stays open."""
@@ -64,10 +64,7 @@ class Model(BaseModel[Client]):
             with call.opening(client):
                 raw = stack.enter_context(client.messages.with_streaming_response.create(**call.stream_kwargs(client)))
             call.opened(raw.http_response)
-            watchdog = Watchdog(raw.http_response)
-            stack.callback(watchdog.stop)
-            if call.timeout is not None:
-                watchdog.cut_after(call.deadline - monotonic())
+            watchdog = stack.enter_context(Watchdog(raw.http_response, None if call.timeout is None else call.deadline))
             events = iter(raw.parse(to=anthropic.Stream[object]))
             yield None
             try:
@@ -75,7 +72,7 @@ class Model(BaseModel[Client]):
                     call.check_deadline()
                     decoded = call.decoder.feed(event)
                     if decoded and isinstance(decoded[-1], ModelFinish):
-                        _drain(events, watchdog)
+                        _drain(events, watchdog, call.drain_ends())
                         break
                     yield from decoded
                 else:
@@ -88,8 +85,12 @@ class Model(BaseModel[Client]):
         yield from decoded
 
 
-def _drain(events: Iterator[object], watchdog: Watchdog) -> None:
+def _drain(events: Iterator[object], watchdog: Watchdog, give_up: float) -> None:
+    # Without a socket to cut, nothing could end the wait.
+    if not watchdog.cut_at(give_up):
+        return
     # The reply is complete, so a failure here costs only the connection.
     with suppress(Exception):
-        for _ in events if watchdog.cut_after(DRAIN) else ():
-            pass
+        # A socket that was cut still hands over what it had buffered.
+        while monotonic() < give_up:
+            next(events)
