@@ -210,3 +210,8 @@ def test_the_unions_and_the_reasons_are_closed():
         *("ModelToolCall", "ModelFinish"),
     }
     assert list(weft_codec.FinishReason) == ["stop", "tool_calls", "max_tokens", "refusal", "paused", "other"]
+
+
+def test_the_codecs_lazy_names_are_listed_and_others_are_missing():
+    assert set(weft_codec.__all__) <= set(dir(weft_codec))
+    assert not hasattr(weft_codec, "missing")

@@ -1,15 +1,13 @@
 """A pure codec between provider-neutral transcripts and the Anthropic Messages API. It does no IO."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from weft_codec._decoding.decoder import Decoder, decode, decode_message
 from weft_codec._decoding.errors import ContextOverflowError, StatusError, StreamError, decode_error
 from weft_codec._encoding.encode import encode
 from weft_codec._encoding.encoded import Encoded
 from weft_codec._errors import EncodeError, LoadError, OutputError, UnsupportedError, WeftError
-from weft_codec._toolkit.diff import PrefixChange, diff_prefix
-from weft_codec._toolkit.lint import lint
-from weft_codec._toolkit.lint.view import Finding
-from weft_codec._toolkit.parse import parse_request
-from weft_codec._toolkit.replies import encode_reply, reply_events
 from weft_codec._values.events import (
     CutCall,
     FinishReason,
@@ -101,3 +99,30 @@ __all__ = [
     "tool_results",
     "user",
 ]
+
+# The tools load on first use, so that they stay off the production path.
+_TOOLS = {
+    "Finding": "lint.view",
+    "PrefixChange": "diff",
+    "diff_prefix": "diff",
+    "encode_reply": "replies",
+    "lint": "lint",
+    "parse_request": "parse",
+    "reply_events": "replies",
+}
+
+if TYPE_CHECKING:
+    from weft_codec._toolkit.diff import PrefixChange, diff_prefix
+    from weft_codec._toolkit.lint import lint
+    from weft_codec._toolkit.lint.view import Finding
+    from weft_codec._toolkit.parse import parse_request
+    from weft_codec._toolkit.replies import encode_reply, reply_events
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _TOOLS:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}._toolkit.{_TOOLS[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -10,14 +10,14 @@ from typing import Any, Self
 import anthropic
 
 from weft_anthropic._alarm import Alarm
-from weft_anthropic._base import BaseModel
+from weft_anthropic._base import ModelBase
 from weft_anthropic._call import DRAIN, Call, token_count
 from weft_anthropic._clients import AsyncClient, Pool
 from weft_anthropic._streams import AsyncModelStream
 from weft_codec import ModelEvent, ModelFinish, ModelRequest, StreamError
 
 
-class AsyncModel(BaseModel[AsyncClient]):
+class AsyncModel(ModelBase[AsyncClient]):
     """`Model` for asyncio. Safe to share between tasks and between event loops, each of which gets its own pool."""
 
     __slots__ = ()

@@ -15,7 +15,7 @@ _log = logging.getLogger("weft_anthropic")
 _SETTINGS = ("options.", "params.", "thinking", "effort")
 
 
-class BaseModel(Generic[ClientT]):
+class ModelBase(Generic[ClientT]):
     __slots__ = ("__weakref__", "_credentials", "_idle_timeout", "_injected", "_lock", "_options", "_pools", "_warned")
     _client_types: ClassVar[Any]
 

@@ -9,7 +9,7 @@ import anthropic
 from weft_codec import StatusError, StreamError, decode_error
 
 
-def retryable(error: BaseException) -> bool:
+def retryable(error: BaseException | None) -> bool:
     """Whether the same request may succeed later: after an overload, a rate limit, a lost connection or silence."""
     if isinstance(error, anthropic.APIStatusError):
         return decode_error(error.status_code, error.body, error.response.headers).retryable
@@ -18,7 +18,7 @@ def retryable(error: BaseException) -> bool:
     return isinstance(error, anthropic.APIConnectionError)
 
 
-def retry_after(error: BaseException) -> float | None:
+def retry_after(error: BaseException | None) -> float | None:
     """The seconds that the provider asked to wait, in this error or in the one that caused it."""
     source = error.__cause__ if isinstance(error, StreamError) else error
     if not isinstance(source, anthropic.APIStatusError):

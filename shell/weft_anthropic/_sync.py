@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import anthropic
 
-from weft_anthropic._base import BaseModel
+from weft_anthropic._base import ModelBase
 from weft_anthropic._call import Call, token_count
 from weft_anthropic._clients import Client, Pool
 from weft_anthropic._streams import ModelStream
@@ -15,7 +15,7 @@ from weft_anthropic._watchdog import Watchdog
 from weft_codec import ModelEvent, ModelFinish, ModelRequest, StreamError
 
 
-class Model(BaseModel[Client]):
+class Model(ModelBase[Client]):
     """A Claude model and its options. Immutable, and safe to share between threads. Building one does no IO."""
 
     __slots__ = ()

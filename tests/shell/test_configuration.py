@@ -237,7 +237,7 @@ import sys
 from weft_anthropic import ModelLike, ModelStream, StreamIdleError
 print("anthropic" in sys.modules)
 from weft_anthropic import AsyncModel, Model
-tools = ("weft_anthropic.testing", "weft_anthropic._cli.", "weft_codec.strategies")
+tools = ("weft_anthropic.testing", "weft_anthropic._cli.", "weft_codec.strategies", "weft_codec._toolkit")
 print("anthropic" in sys.modules, [name for name in sys.modules if name.startswith(tools)])
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)

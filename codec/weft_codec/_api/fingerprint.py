@@ -9,6 +9,10 @@ from weft_codec._api.kinds import THINKING, blocks_of, referenced_tools, unmarke
 from weft_codec._json import Object, as_list, as_object, as_text, canonical, kind_of
 
 
+def _digest(value: object) -> str:
+    return hashlib.sha256(canonical(value).encode()).hexdigest()[:16]
+
+
 def _resets(block: Object) -> bool:
     # A compaction that failed has no content, and the API ignores it.
     return kind_of(block) == "compaction" and block.get("content") is not None
@@ -23,7 +27,7 @@ class Prefix:
 
     def __init__(self, system: object, tools: object) -> None:
         definitions = [unmarked(as_object(tool)) for tool in as_list(tools)]
-        self._deferred = {as_text(tool.get("name")): tool for tool in definitions if tool.get("defer_loading")}
+        self._deferred = {as_text(tool.get("name")): _digest(tool) for tool in definitions if tool.get("defer_loading")}
         head = [
             [unmarked(block) for block in blocks_of(system)],
             [t for t in definitions if not t.get("defer_loading")],
@@ -46,7 +50,7 @@ class Prefix:
         """For a reply that comes next: the hash of its prompt, and that of the thinking before it, if there is any."""
         first = next((block for block in reply if kind_of(block) in THINKING or _resets(block)), {})
         prompt, before = (self._head, "") if _resets(first) else (self._hash, self._last_thinking)
-        return prompt.hexdigest()[:32], before and hashlib.sha256(canonical(before).encode()).hexdigest()[:16]
+        return prompt.hexdigest()[:32], before and _digest(before)
 
 
 def stamp(body: Object, reply: list[Object]) -> str:

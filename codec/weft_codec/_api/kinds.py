@@ -1,6 +1,7 @@
 """The kinds of block: where each may stand, and what it can carry. Every function takes JSON of any shape."""
 
 from collections.abc import Iterable, Iterator
+from types import MappingProxyType
 
 from weft_codec._json import Object, as_list, as_object, as_text, kind_of, without
 from weft_codec._values.notes import Rule
@@ -16,7 +17,14 @@ CALLS = SERVER_CALLS | {"tool_use"}
 NEVER_IN_ASSISTANT = ATTACHMENTS | {"tool_result"}
 NEVER_IN_USER = THINKING | CALLS
 NEVER_IN_RESULT = NEVER_IN_USER | {"tool_result"}
-NEVER_IN_SYSTEM = NEVER_IN_ASSISTANT | NEVER_IN_USER
+NEVER_IN = MappingProxyType(
+    {
+        "assistant": NEVER_IN_ASSISTANT,
+        "user": NEVER_IN_USER,
+        "system": NEVER_IN_ASSISTANT | NEVER_IN_USER,
+        "tool_result": NEVER_IN_RESULT,
+    }
+)
 
 _NEVER_MARKED = frozenset({"fallback", "mcp_tool_listing"})
 _MARKABLE = NEVER_IN_ASSISTANT | CALLS | {"text", "compaction", "container_upload", "tool_addition", "tool_removal"}

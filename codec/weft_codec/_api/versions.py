@@ -49,7 +49,7 @@ _BETAS_BY_MESSAGE_KEY = (
 
 def header(headers: Mapping[str, str], name: str) -> str:
     """Every value of a header, whatever the case of its name."""
-    return ",".join(as_text(value) for key, value in headers.items() if key.lower() == name)
+    return ",".join(as_text(value) for key, value in headers.items() if as_text(key).lower() == name)
 
 
 def version_of(body: Object, headers: Mapping[str, str]) -> str | None:

@@ -37,7 +37,7 @@ class ReplyBlock:
         self.kind = kind_of(start)
         self.id, self.name = as_text(start.get("id")), as_text(start.get("name"))
         self.part: Part | None = None
-        self.ended = False
+        self.ended = self.skipped_delta = False
         self._start = start
         self._pieces: dict[str, list[str]] = {}
         self._citations: list[Object] = []
@@ -106,23 +106,33 @@ class ReplyBlock:
     def is_empty_call(self) -> bool:
         return isinstance(self.part, ToolCallPart) and not self.part.args
 
-    def end(self, *, stopped: bool = True) -> None:
-        """`stopped` is false for a block that the reply's end closed, whose arguments may be yet to come."""
+    def _input(self, stopped: bool) -> Object | None:
+        """None if the arguments are not whole."""
+        raw = self._raw_input()
+        if raw.strip():
+            return _arguments(raw)
+        # No fragment means no arguments, unless they were still to come, or came in a delta that we cannot read.
+        return {} if stopped and not self.skipped_delta else None
+
+    def end(self, *, stopped: bool) -> None:
+        """`stopped` is false for a block that the reply's end closed."""
+        self.part = self._part(stopped)
+        self.ended = True
+
+    def _part(self, stopped: bool) -> Part | None:
         block = dict(self._start)
-        for key in self._pieces.keys() - {"partial_json"}:
-            block[key] = self._joined(key) if key == "signature" else self.text(key)
+        for key in self._pieces:
+            if key != "partial_json":
+                block[key] = self._joined(key) if key == "signature" else self.text(key)
         if self._citations:
             block["citations"] = as_list(block.get("citations")) + self._citations
         if self.kind == "tool_use" or "partial_json" in self._pieces:
-            raw = self._raw_input()
-            block["input"] = _arguments(raw) if raw.strip() else {} if stopped else None
+            block["input"] = self._input(stopped)
             if block["input"] is None:
-                self.ended = True
-                return
+                return None
         if self._alias:
             block |= {"name": self.name, "input": unwrap(block["input"]) if self._alias.wrapped else block["input"]}
-        self.part = from_block(block, f"block {self.index}") if self.kind in TYPED else OpaquePart(block)
-        self.ended = True
+        return from_block(block, f"block {self.index}") if self.kind in TYPED else OpaquePart(block)
 
 
 def _arguments(raw: str) -> Object | None:

@@ -1,8 +1,10 @@
 """Rules about one block or one message at a time: blanks, placeholders, and parts under the wrong role."""
 
+from itertools import groupby, pairwise
+
 import attrs
 
-from weft_codec._api.kinds import NEVER_IN_ASSISTANT, NEVER_IN_RESULT, NEVER_IN_SYSTEM, NEVER_IN_USER, THINKING
+from weft_codec._api.kinds import NEVER_IN, NEVER_IN_RESULT, THINKING
 from weft_codec._encoding.draft import Block, Entries, Entry, Passed, Verdict, refusal, text_block
 from weft_codec._errors import EncodeError
 from weft_codec._json import without
@@ -15,18 +17,28 @@ EMPTY_RESULT = "(empty tool output)"
 def drop_misplaced(entries: Entries) -> Passed[Entries]:
     """`assistant-image`, `assistant-document` and `system-role-content`."""
     notes: list[Note] = []
-    result = []
-    for entry in entries:
-        never = NEVER_IN_USER if entry.role == "user" else NEVER_IN_ASSISTANT if entry.role == "assistant" else None
-        for block in entry.blocks:
-            if never is None and block.kind in NEVER_IN_SYSTEM:
-                detail = f"a system message cannot hold a {block.kind} block; move it to a message of another role"
-                raise EncodeError(detail, rule="system-role-content", path=block.path)
-            if never is not None and block.kind in never:
-                notes += [_misplaced(item, entry.role) for item in entry.blocks if item.kind in never]
-                entry = entry.holding([item for item in entry.blocks if item.kind not in never])
-                break
-        result.append(entry)
+    result = list(entries)
+    for index in dict.fromkeys(at for at, e in enumerate(entries) for b in e.blocks if b.kind in NEVER_IN[e.role]):
+        entry = entries[index]
+        never = NEVER_IN[entry.role]
+        misplaced = [block for block in entry.blocks if block.kind in never]
+        if entry.role == "system":
+            detail = f"a system message cannot hold a {misplaced[0].kind} block; move it to a message of another role"
+            raise EncodeError(detail, rule="system-role-content", path=misplaced[0].path)
+        notes += [_misplaced(block, entry.role) for block in misplaced]
+        result[index] = entry.holding([block for block in entry.blocks if block.kind not in never])
+    return result, notes
+
+
+def drop_bare_tool_output(entries: Entries) -> Passed[Entries]:
+    """Text in a tool message without results is output that answers no call. It must not speak for the user."""
+    notes: list[Note] = []
+    result = list(entries)
+    for index, entry in enumerate(entries):
+        if entry.from_tool and "tool_result" not in [block.kind for block in entry.blocks]:
+            detail = "left out: a tool's output must answer a call, as call.result(...) does"
+            notes += [Note("tool-result-orphan", block.path, detail) for block in entry.blocks if block.kind == "text"]
+            result[index] = entry.holding([block for block in entry.blocks if block.kind != "text"])
     return result, notes
 
 
@@ -130,21 +142,18 @@ def _settle(blocks: list[Block], join: bool) -> Passed[list[Block]]:
     # What stands before signed thinking is part of what it signed, so it stays as the API wrote it.
     signed = max((index + 1 for index, block in enumerate(blocks) if block.kind in THINKING), default=0)
     result, notes = blocks[:signed], []
-    pending: list[Block] = []
-    for block in (*blocks[signed:], None):
-        if block is not None and is_whitespace(block):
-            pending.append(block)
+    runs = [list(run) for _, run in groupby(blocks[signed:], is_whitespace)]
+    for run, following in pairwise([*runs, []]):
+        if not is_whitespace(run[0]):
+            result += run
             continue
-        if pending:
-            space = "".join(item.wire["text"] for item in pending)
-            outcome = "was joined to the text beside it"
-            if join and result and result[-1].kind == "text":
-                result[-1] = result[-1].replace(text=result[-1].wire["text"] + space)
-            elif join and block is not None and block.kind == "text":
-                block = block.replace(text=space + block.wire["text"])
-            else:
-                outcome = "was left out"
-            notes += [Note("text-whitespace", item.path, f"blank text {outcome}") for item in pending]
-            pending = []
-        result += filter(None, [block])
+        space = "".join(block.wire["text"] for block in run)
+        outcome = "was joined to the text beside it"
+        if join and result and result[-1].kind == "text":
+            result[-1] = result[-1].replace(text=result[-1].wire["text"] + space)
+        elif join and following and following[0].kind == "text":
+            following[0] = following[0].replace(text=space + following[0].wire["text"])
+        else:
+            outcome = "was left out"
+        notes += [Note("text-whitespace", block.path, f"blank text {outcome}") for block in run]
     return result, notes

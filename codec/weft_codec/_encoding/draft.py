@@ -57,9 +57,10 @@ class Entry:
     extra: Object | None = None
     paused: bool = False
     fingerprint: str = ""
+    from_tool: bool = False
 
     def holding(self, blocks: list[Block]) -> "Entry":
-        return Entry(self.role, blocks, self.path, self.extra, self.paused, self.fingerprint)
+        return Entry(self.role, blocks, self.path, self.extra, self.paused, self.fingerprint, self.from_tool)
 
     def is_empty(self) -> bool:
         # A system entry may carry settings alone.

@@ -12,8 +12,9 @@ from weft_codec._encoding.encoded import Encoded
 from weft_codec._encoding.fitting import Target, fit
 from weft_codec._encoding.headers import join_betas, pin_version
 from weft_codec._encoding.render import Draft, render
-from weft_codec._encoding.sendable import check_size, draft_size, make_sendable, sendable
+from weft_codec._encoding.sendable import draft_size, make_sendable, sendable
 from weft_codec._encoding.settings import Settings, fold
+from weft_codec._encoding.size import check_size
 from weft_codec._encoding.system import hoist_leading
 from weft_codec._encoding.tools import Alias, check_strict_limits, fit_strict, fit_tools
 from weft_codec._errors import EncodeError
@@ -57,11 +58,7 @@ def _encode(request: ModelRequest, options: Options, *, repair: bool) -> Encoded
         notes.extend(passed[1])
         return passed[0]
 
-    draft = take(render(request))
-    size = draft_size(draft)
-    if size is None:
-        draft = take(make_sendable(draft))
-    check_size(size)
+    draft, is_large = take(_sendable_draft(request))
     settings = take(fold(request, options, profile, draft.tools))
     draft = take(_fit_system(draft, profile, repair))
     aliases: dict[str, Alias] = {}
@@ -77,13 +74,20 @@ def _encode(request: ModelRequest, options: Options, *, repair: bool) -> Encoded
     marks = take(place_markers(draft, options.prompt_cache, repair=repair, reserved=reserved))
     body = _merged(_body(settings, draft, marks), extra_body)
     body, headers = pin_version(body, options.extra_headers, options.platform, profile)
-    # Repairs add at most a few hundred bytes to a block or a message, so a small draft needs no second measuring.
-    if size is None or size > MAX_BYTES // 16:
-        check_size(wire_size(body))
-    else:
-        check_size(wire_size([settings.body, extra_body]))
+    check_size(wire_size(body if is_large else [settings.body, extra_body]))
     headers = join_betas(headers, _needed_betas(body, draft))
     return Encoded(body, headers, tuple(notes), _aliases=_as_the_caller_named(aliases, request))
+
+
+def _sendable_draft(request: ModelRequest) -> Passed[tuple[Draft, bool]]:
+    """The draft, and whether it is so large that repairs, a few hundred bytes each, could take it past the limit."""
+    draft, notes = render(request)
+    size = draft_size(draft)
+    if size is None:
+        draft, cleaned = make_sendable(draft)
+        return (draft, True), notes + cleaned
+    check_size(size)
+    return (draft, size > MAX_BYTES // 16), notes
 
 
 def _target(options: Options, profile: ModelProfile, extra_body: Object) -> Target:

@@ -10,13 +10,14 @@ from weft_codec._api.media import (
     PDF,
     PLAIN_TEXT,
     block_type,
+    citation_faults,
     content_fault,
     essence,
     inline_source,
     sniffed_type,
     type_fault,
 )
-from weft_codec._encoding.draft import Block, Verdict, refusal
+from weft_codec._encoding.draft import Block, Entries, Passed, Verdict, all_blocks, refusal, refuse, walk
 from weft_codec._json import Object, as_object, as_text, kind_of, without
 from weft_codec._values.notes import Note
 
@@ -69,6 +70,11 @@ def unsupported_type(block: Block, holder: str) -> Verdict:
 
 def unacceptable_content(block: Block, holder: str, platform: str) -> Verdict:
     return _stand_in(block, holder, content_fault(block.wire, block.path, platform))
+
+
+def check_citations(entries: Entries, has_format: bool) -> Passed[Entries]:
+    refuse(citation_faults(((block.path, block.wire) for block in walk(all_blocks(entries))), has_format))
+    return entries, []
 
 
 def _stand_in(block: Block, holder: str, fault: Note | None) -> Verdict:

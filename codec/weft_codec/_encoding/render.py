@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import attrs
 
 from weft_codec._api.kinds import CONTAINERS
-from weft_codec._api.limits import MAX_MESSAGES
 from weft_codec._api.to_wire import to_block, to_definition
 from weft_codec._encoding.draft import Block, Entries, Entry, Marker, Passed
+from weft_codec._encoding.endings import check_count
+from weft_codec._encoding.size import check_size, least_size
 from weft_codec._errors import EncodeError, LoadError
 from weft_codec._json import Object, without
 from weft_codec._values.notes import Note
@@ -28,9 +29,7 @@ class Draft:
 
 
 def render(request: ModelRequest) -> Passed[Draft]:
-    if len(request.messages) > MAX_MESSAGES:
-        detail = f"a request may hold at most {MAX_MESSAGES:,} messages; trim or compact the transcript"
-        raise EncodeError(detail, rule="messages-count", path="messages")
+    check_count(len(request.messages))
     renderer = _Renderer()
     tools = [renderer.block("tool", to_definition(tool), f"tools[{i}]") for i, tool in enumerate(request.tools)]
     if isinstance(request.system, str):
@@ -43,7 +42,7 @@ def render(request: ModelRequest) -> Passed[Draft]:
         role = "user" if message.role == "tool" else message.role
         extra = None if message._extra is None else without(message.extra, "role", "content")
         blocks = renderer.parts(message.content, f"{path}.content")
-        entries.append(Entry(role, blocks, path, extra, message.paused, message.fingerprint))
+        entries.append(Entry(role, blocks, path, extra, message.paused, message.fingerprint, role != message.role))
     return Draft(tools, system, entries, renderer.markers, frozenset(renderer.kinds), renderer.nested), renderer.notes
 
 
@@ -51,7 +50,7 @@ class _Renderer:
     """Numbers the blocks, and takes their markers off, so that a marker outlives a block that a repair drops."""
 
     def __init__(self) -> None:
-        self.serial = 0
+        self.serial = self.size = 0
         self.markers: list[Marker] = []
         self.kinds: set[str] = set()
         self.nested = False
@@ -61,6 +60,8 @@ class _Renderer:
         blocks = []
         for index, part in enumerate(parts):
             place = f"{path}[{index}]"
+            self.size += least_size(part)
+            check_size(self.size)
             try:
                 wire = to_block(part)
             except LoadError as error:

@@ -3,7 +3,7 @@
 from weft_codec._api.schemas import COMBINATORS, DEFINITIONS, is_object, resolve, subschemas
 from weft_codec._encoding.draft import Passed
 from weft_codec._errors import EncodeError
-from weft_codec._json import Object, as_text, freeze, without
+from weft_codec._json import MAX_BODY_DEPTH, Object, as_list, as_object, as_text, freeze, without
 from weft_codec._values.notes import Note
 
 WRAPPER = "wrapped_input"
@@ -13,20 +13,44 @@ def object_root(schema: Object, path: str) -> Passed[Object]:
     """`schema-root-type`."""
     if schema.get("type") == "object":
         return schema, []
-    root, seen = schema, set()
-    while "$ref" in schema:
-        target = resolve(root, schema["$ref"])
-        if target is None or id(target) in seen:
-            raise EncodeError("the root '$ref' leads to no schema", rule="schema-root-type", path=path)
-        seen.add(id(target))
-        schema = {**freeze(target, path).thaw(), **without(schema, "$ref")}
+    was_reference = "$ref" in schema
+    if was_reference:
+        schema = _inline_root(schema, path)
     if "type" in schema and not is_object(schema):
         detail = "a tool's arguments must be an object; make this schema one of its properties"
         raise EncodeError(detail, rule="schema-root-type", path=path)
-    if has_root_combinator(schema) and not seen:
+    if has_root_combinator(schema) and not was_reference:
         return schema, []
     note = Note("schema-root-type", path, "the schema's root was made a plain object")
     return {"type": "object", **without(schema, "type")}, [note]
+
+
+def _inline_root(root: Object, path: str) -> Object:
+    """A keyword beside a `$ref` holds over its target's, but properties and requirements add up."""
+    chain = {id(root): root}
+    link = root
+    while "$ref" in link:
+        target = resolve(root, link["$ref"])
+        if target is None or id(target) in chain:
+            raise EncodeError("the root '$ref' leads to no schema", rule="schema-root-type", path=path)
+        link = chain[id(target)] = target
+    links = list(reversed(chain.values()))
+    merged = {key: value for link in links for key, value in link.items() if key != "$ref"}
+    if properties := {name: item for link in links for name, item in as_object(link.get("properties")).items()}:
+        merged["properties"] = properties
+    if required := [as_text(name) for link in links for name in as_list(link.get("required"))]:
+        merged["required"] = list(dict.fromkeys(required))
+    # The copy parts the root from the definition that it came from.
+    return dict(freeze(merged, path, MAX_BODY_DEPTH).thaw())
+
+
+def without_unused_definitions(schema: Object) -> Object:
+    """An inlined definition would count twice against the limits of strict schemas."""
+    references = (as_text(as_object(found).get("$ref")) for _, found in subschemas(schema, ""))
+    used = {id(resolve(schema, "/".join(reference.split("/")[:3]))) for reference in references}
+    for key in schema.keys() & DEFINITIONS:
+        schema[key] = {name: item for name, item in as_object(schema[key]).items() if id(item) in used}
+    return schema
 
 
 def has_root_combinator(schema: Object) -> bool:

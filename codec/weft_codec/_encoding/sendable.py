@@ -8,7 +8,7 @@ import attrs
 from weft_codec._encoding.draft import Block, Passed, all_blocks, walk
 from weft_codec._encoding.render import Draft
 from weft_codec._errors import EncodeError
-from weft_codec._json import MAX_BYTES, compact, join_surrogates, wire_size
+from weft_codec._json import compact, join_surrogates, wire_size
 from weft_codec._values.notes import Note
 
 
@@ -18,12 +18,6 @@ def draft_size(draft: Draft) -> int | None:
     blocks = walk(top) if draft.nested else top
     extras = [entry.extra for entry in draft.entries if entry.extra]
     return wire_size([[block.wire for block in blocks], extras, [marker.control for marker in draft.markers]])
-
-
-def check_size(size: int | None) -> None:
-    if (size or 0) > MAX_BYTES:
-        detail = "a request may take at most 128 MB; trim the transcript, or send files by id"
-        raise EncodeError(detail, rule="request-too-large", path="request")
 
 
 def make_sendable(draft: Draft) -> Passed[Draft]:

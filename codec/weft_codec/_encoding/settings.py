@@ -56,10 +56,12 @@ def fold(request: ModelRequest, options: Options, profile: ModelProfile, tools: 
     body: Object = {"model": options.model, "max_tokens": DEFAULT_MAX_TOKENS}
     paths = {}
     for key, sources in candidates.items():
-        path, value = next(((path, value) for path, value in sources if value is not None), ("", ()))
-        if value != ():
-            paths[key] = path
-            body[key], found = sendable(list(value) if isinstance(value, tuple) else value, path, is_setting=True)
+        given = [(path, value) for path, value in sources if value is not None]
+        # An empty list of stop sequences is given too, and clears the option's.
+        if given and given[0][1] != ():
+            paths[key], value = given[0]
+            value = list(value) if isinstance(value, tuple) else value
+            body[key], found = sendable(value, paths[key], is_setting=True)
             notes += found
     return Settings(_nest_output_config(body), paths, level), notes
 

@@ -6,7 +6,15 @@ from weft_codec._api.limits import MAX_CALL_NAME, TOOL_NAME
 from weft_codec._api.schemas import property_key_faults, strict_faults, strict_limit_faults
 from weft_codec._encoding.draft import Block, Passed, Verdict, refuse
 from weft_codec._encoding.names import Names, stand_in
-from weft_codec._encoding.schemas import WRAPPER, close_objects, has_root_combinator, nest, object_root, wrap
+from weft_codec._encoding.schemas import (
+    WRAPPER,
+    close_objects,
+    has_root_combinator,
+    nest,
+    object_root,
+    without_unused_definitions,
+    wrap,
+)
 from weft_codec._errors import EncodeError
 from weft_codec._json import Object, as_list, as_object, as_text, kind_of, without
 from weft_codec._values.notes import Note
@@ -60,7 +68,10 @@ def _fit_tool(tool: Block, names: Names) -> Passed[tuple[Block, Alias]]:
 
 
 def _fit_schema(schema: Object, path: str, strict: object) -> Passed[tuple[Object, bool]]:
+    was_reference = "$ref" in schema
     schema, notes = object_root(schema, path)
+    if strict and was_reference and notes:
+        schema = without_unused_definitions(schema)
     wrapped = has_root_combinator(schema)
     if wrapped:
         # Strictly, an object without properties is empty; the branches say what this one holds.

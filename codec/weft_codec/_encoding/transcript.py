@@ -1,4 +1,4 @@
-"""The order of the passes over a transcript, and the rules for how it may end."""
+"""The order of the passes over a transcript."""
 
 from collections.abc import Callable, Iterator, Set
 from functools import partial
@@ -6,14 +6,11 @@ from typing import TypeAlias
 
 import attrs
 
-from weft_codec._api.kinds import ATTACHMENTS, MEDIA, NEVER_IN_RESULT, SERVER_CALLS, THINKING, is_server_block
-from weft_codec._api.media import citation_faults
-from weft_codec._api.parameters import output_format, prefill_faults
-from weft_codec._encoding import content, files, pairing, reasoning, system, tools
-from weft_codec._encoding.draft import BlockRule, Entries, Passed, all_blocks, refuse, rewrite, walk
-from weft_codec._errors import EncodeError
+from weft_codec._api.kinds import ATTACHMENTS, MEDIA, NEVER_IN_RESULT, SERVER_CALLS, THINKING
+from weft_codec._api.parameters import output_format
+from weft_codec._encoding import content, endings, files, pairing, reasoning, system, tools
+from weft_codec._encoding.draft import BlockRule, Entries, Passed, rewrite
 from weft_codec._json import Object
-from weft_codec._values.notes import Note
 from weft_codec._values.profiles import ModelProfile
 
 Pass: TypeAlias = Callable[[Entries], Passed[Entries]]
@@ -42,7 +39,7 @@ def tidy(entries: Entries, context: Context) -> Passed[Entries]:
 
 def repair(entries: Entries, context: Context) -> Passed[Entries]:
     """What `tidy` does, and every repair."""
-    return _run(entries, _repairs(context))
+    return _run(entries, _repairs(entries, context))
 
 
 def _run(entries: Entries, passes: Iterator[Pass]) -> Passed[Entries]:
@@ -72,7 +69,7 @@ def _tidying(context: Context) -> Iterator[Pass]:
     yield content.skip_empty
 
 
-def _repairs(context: Context) -> Iterator[Pass]:
+def _repairs(given: Entries, context: Context) -> Iterator[Pass]:
     yield from _block_repairs(context)
     yield content.fill_empty_user
     if not context.profile.system_role:
@@ -88,15 +85,20 @@ def _repairs(context: Context) -> Iterator[Pass]:
         yield reasoning.drop_joined_thinking
     yield system.position_system
     if context.profile.binds_thinking:
+        yield endings.strip_paused
+    if context.profile.binds_thinking and THINKING & context.kinds:
         # Last of the edits to history, since a fingerprint is of what is really sent.
         head = context.head
-        yield partial(reasoning.drop_stale_thinking, system=head.get("system"), tools=head.get("tools"))
+        yield partial(reasoning.drop_stale_thinking, given=given, system=head.get("system"), tools=head.get("tools"))
     yield content.skip_empty
-    yield partial(_ending, context=context)
+    if ATTACHMENTS & context.kinds:
+        yield partial(files.check_citations, has_format=bool(output_format(context.head)))
+    yield partial(endings.check_ending, head=context.head, profile=context.profile)
 
 
 def _block_repairs(context: Context) -> Iterator[Pass]:
     yield content.drop_misplaced
+    yield content.drop_bare_tool_output
     if context.nested:
         yield from _each(context, NEVER_IN_RESULT, content.misplaced_in_result)
     yield from _each(context, MEDIA, files.data_url, files.mismatched_type)
@@ -111,25 +113,3 @@ def _block_repairs(context: Context) -> Iterator[Pass]:
         yield from _each(context, {"tool_use"}, partial(tools.wrapped_in_history, aliases=context.aliases))
         yield from _each(context, _NAMING, partial(tools.renamed_in_history, aliases=context.aliases))
     yield from _each(context, {"tool_use"}, tools.call_name)
-
-
-def _ending(entries: Entries, context: Context) -> Passed[Entries]:
-    # An entry that carries settings alone is no turn.
-    at = next((index for index in reversed(range(len(entries))) if entries[index].blocks), None)
-    if at is None:
-        raise EncodeError("a request needs a message beside its system prompt", rule="messages-count", path="messages")
-    if ATTACHMENTS & context.kinds:
-        blocks = ((block.path, block.wire) for block in walk(all_blocks(entries)))
-        refuse(citation_faults(blocks, bool(output_format(context.head))))
-    last = entries[at]
-    if last.role != "assistant":
-        return entries, []
-    final = last.blocks[-1]
-    if not last.paused and not is_server_block(final.kind):
-        refuse(prefill_faults(context.head, context.profile, last.path))
-    if final.kind != "text" or not final.wire["text"][-1].isspace():
-        return entries, []
-    stripped = last.holding([*last.blocks[:-1], final.replace(text=final.wire["text"].rstrip())])
-    return [*entries[:at], stripped, *entries[at + 1 :]], [
-        Note("prefill-trailing-space", final.path, "trailing whitespace was removed")
-    ]

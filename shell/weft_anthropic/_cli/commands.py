@@ -70,7 +70,8 @@ def encode_command(args: Namespace) -> int:
         raise UnreadableError(args.transcript, "is no list of messages; for a request body, use lint or fix")
     check_count(stored, args.transcript)
     with _loading(args.transcript):
-        messages = load_messages(stored)
+        # A stored transcript has no system prompt or tools, so its thinking cannot be checked against them.
+        messages = [attrs.evolve(message, fingerprint="") for message in load_messages(stored)]
     encoded = _encoded(ModelRequest(messages), Options(args.model), args.transcript)
     if encoded is None:
         return 1
@@ -145,6 +146,9 @@ def fix_command(args: Namespace) -> int:
         # The model and `stream` travel beside the codec's body, and stay as the file had them.
         kept = {key: body[key] for key in ("model", "stream") if key in body}
         body = kept | {key: value for key, value in encoded.body.items() if key != "model"}
+    if any(finding.path == "top_k" for finding in _errors(_findings(body, args))):
+        # It travels in `extra_body`, which `encode` leaves alone.
+        del body["top_k"]
     remaining = _errors(_findings(body, args))
     reported = {item.rule for item in encoded.notes} | {item.rule for item in remaining}
     for finding in _errors(found):

@@ -239,3 +239,16 @@ def test_a_count_that_is_no_integer_counts_as_zero_and_stays_raw(junk):
 def test_structured_output_is_parsed_from_its_fragments():
     events = reply(*block(0, THINKING, signs("s")), start(1, TEXT), delta(1, says('{"a": [')), delta(1, says("1]}")))
     assert decoded(events)[-1].parsed() == {"a": [1]}
+
+
+def test_a_call_whose_arguments_came_only_in_an_unknown_delta_is_cut():
+    *_, finish = w.decode(
+        [
+            {"type": "message_start", "message": {"stop_reason": "tool_use"}},
+            {"type": "content_block_start", "index": 0, "content_block": {"type": "tool_use", "id": "a", "name": "rm"}},
+            {"type": "content_block_delta", "index": 0, "delta": {"type": "input_yaml_delta", "yaml": "path: a"}},
+            {"type": "content_block_stop", "index": 0},
+        ],
+        None,
+    )
+    assert (finish.tool_calls, finish.cut_calls) == ((), (w.CutCall("a", "rm", ""),))

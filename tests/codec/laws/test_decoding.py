@@ -20,7 +20,6 @@ from weft_codec import (
     decode,
     decode_message,
     encode,
-    tool_results,
     user,
 )
 from weft_codec.strategies import event_streams, replies
@@ -46,7 +45,7 @@ def test_total_a_damaged_stream_ends_in_one_finish_or_fails_for_good(events):
 @given(replies(), st.data(), st.sampled_from(["off", "auto"]))
 def test_lossless_a_reply_goes_back_as_it_came(reply, data, mode):
     *_, finish = decode(data.draw(event_streams(reply)), QUESTION)
-    answer = tool_results(*(call.result("Done.") for call in finish.tool_calls), "Go on.")
+    answer = user(*(call.result("Done.") for call in finish.tool_calls), "Go on.")
     encoded = encode(ModelRequest(stored([user("Hi"), finish.message, answer])), attrs.evolve(OPTIONS, repair=mode))
     expected = [] if reply["stop_reason"] == "refusal" else list(reply["content"])
     ends_in_empty_call = expected and expected[-1].get("input") == {} and "incomplete_content" not in reply

@@ -279,3 +279,9 @@ def test_a_stop_sequence_is_not_blank(blank):
     assert lint(body(stop_sequences=["END", blank])) == [
         error("stop-sequence-blank", "stop_sequences", "a stop sequence must hold more than whitespace")
     ]
+
+
+def test_a_bad_budget_is_an_error_in_a_body_that_names_no_model():
+    request = body(thinking={"type": "enabled", "budget_tokens": 10}, anthropic_version="vertex-2023-10-16")
+    del request["model"]
+    assert lint(request) == [BAD_BUDGET]

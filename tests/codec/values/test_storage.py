@@ -254,3 +254,12 @@ def test_a_finish_is_dumped_whole_as_plain_json():
         "container": "container_1",
         "extra": {"new": [1]},
     }
+
+
+@pytest.mark.parametrize("kind", ["tool_use", "thinking", "image", "document"])
+def test_a_history_in_the_apis_format_is_pointed_to_parse_request(kind):
+    with pytest.raises(w.LoadError) as caught:
+        w.load_messages([{"role": "assistant", "content": [{"type": kind}]}])
+    assert caught.value.detail == (
+        f"{kind!r} is a block of the API's, not a stored part; read such a history with parse_request"
+    )

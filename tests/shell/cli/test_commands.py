@@ -261,3 +261,17 @@ def test_diff_shows_long_values_around_their_first_difference(run):
 def test_diff_names_the_file_that_is_no_request(run, files):
     Path("bad.json").write_text("{}")
     assert run("diff", *files) == (2, "", "weft-anthropic: bad.json: a request needs a list of messages\n")
+
+
+def test_fix_drops_a_top_k_that_the_model_rejects(run):
+    result = run("fix", file={**REQUEST, "model": "claude-sonnet-5", "top_k": 5})
+    assert (result.status, "top_k" in result.json) == (0, False)
+    assert "in.json: note: top_k: repaired [sampling-model]\n" in result.err
+
+
+def test_encode_trusts_thinking_since_it_has_no_prompt_to_check_it_against(run):
+    parts = [{"type": "reasoning", "text": "", "signature": "s"}, {"type": "text", "text": "Yes."}]
+    question = {"role": "user", "content": "Hi"}
+    transcript = [question, {"role": "assistant", "content": parts, "fingerprint": "of.another"}, question]
+    result = run("encode", "--model", "claude-opus-5-5", file=transcript)
+    assert (result.json["messages"][1]["content"][0]["signature"], result.err) == ("s", "")

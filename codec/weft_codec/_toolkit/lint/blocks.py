@@ -10,9 +10,6 @@ from weft_codec._toolkit.lint.view import Finding, Spot, View, error, errors, in
 from weft_codec._values.notes import Rule
 
 _SYSTEM = ("prompt", "system")
-_NEVER_IN = MappingProxyType(
-    {"assistant": kinds.NEVER_IN_ASSISTANT, "user": kinds.NEVER_IN_USER, "tool_result": kinds.NEVER_IN_RESULT}
-)
 
 
 def _placement(spot: Spot, view: View) -> Iterator[Finding]:
@@ -21,11 +18,11 @@ def _placement(spot: Spot, view: View) -> Iterator[Finding]:
         yield error("request-shape", spot.path, "a block is an object with a type")
     elif spot.holder == "prompt" and spot.kind != "text":
         yield error("request-shape", spot.path, "the system prompt holds only text")
-    elif spot.holder == "system" and spot.kind in kinds.NEVER_IN_SYSTEM:
+    elif spot.holder == "system" and spot.kind in kinds.NEVER_IN["system"]:
         yield error("system-role-content", spot.path, detail)
     elif (spot.holder, spot.kind) == ("assistant", "document"):
         yield from view.in_new_version("assistant-document", spot.path, detail)
-    elif spot.kind in _NEVER_IN.get(spot.holder, ()):
+    elif spot.kind in kinds.NEVER_IN.get(spot.holder, ()):
         yield error("assistant-image", spot.path, detail)
 
 

@@ -84,7 +84,8 @@ def budget(view: View) -> Iterator[Finding]:
     tokens, limit = as_count(config.get("budget_tokens")), as_count(view.body.get("max_tokens"))
     too_large = tokens >= limit > 0 and not budget_may_exceed_max_tokens(view.betas)
     if kind_of(config) == "enabled" and (tokens < MIN_BUDGET or too_large):
-        report = error if view.profile.thinking_limits else warning
+        # A body that names no model is for Bedrock or Vertex, where each model that takes a budget has these limits.
+        report = error if view.profile.thinking_limits or "model" not in view.body else warning
         detail = f"must be at least {MIN_BUDGET}, and below max_tokens"
         yield report("thinking-budget", "thinking.budget_tokens", detail)
 

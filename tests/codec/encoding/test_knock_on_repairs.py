@@ -1,0 +1,178 @@
+"""A repair can spoil something else: later thinking, a count, a limit."""
+
+import tracemalloc
+
+import pytest
+
+from tests.codec.encoding.support import (
+    FOUND,
+    HI,
+    HI_JSON,
+    PNG,
+    PNG_BLOCK,
+    SEARCH,
+    ask,
+    assert_repaired,
+    assistant_json,
+    call,
+    call_json,
+    filled,
+    refusal,
+    result,
+    result_json,
+    sends,
+    sent,
+    text,
+    thought,
+    thought_json,
+    user_json,
+)
+from weft_codec import (
+    FilePart,
+    OpaquePart,
+    Options,
+    ReasoningPart,
+    Tool,
+    ToolCallPart,
+    assistant,
+    decode_message,
+    encode,
+    tool_results,
+    user,
+)
+
+BINDING = "claude-opus-5-5"
+A, B, C = map(thought_json, "ABC")
+
+
+def reply_to(messages, *content, stop_reason="end_turn"):
+    encoded = encode(ask(*messages), Options(BINDING))
+    return decode_message({"content": list(content), "stop_reason": stop_reason}, encoded).message
+
+
+def outcome(*messages):
+    """The signatures that are sent, and the rule and path of each note."""
+    body, _, notes = sent(ask(*messages), BINDING)
+    blocks = [block for message in body["messages"] for block in message["content"]]
+    return "".join(block.get("signature", "") for block in blocks), [note[:2] for note in notes]
+
+
+def test_thinking_after_a_dropped_server_call_of_its_own_reply_is_stale():
+    reply = reply_to([HI], A, text("x"), SEARCH, text("y"), B, call_json("a"))
+    answer = tool_results(result("a"))
+    assert outcome(HI, reply, answer) == ("AB", [])
+    assert outcome(HI, reply, answer, user("Also")) == (
+        "A",
+        [("server-call-unpaired", "messages[1].content[2]"), ("thinking-prefix-bound", "messages[1].content[4]")],
+    )
+
+
+def test_thinking_after_a_renamed_call_of_its_own_reply_is_stale():
+    reply = reply_to([HI], A, call_json("a:1"), call_json("b"), B, text("y"))
+    assert outcome(HI, reply, tool_results(result("a:1"), result("b"))) == (
+        "A",
+        [("tool-id-pattern", "messages[1].content[1]"), ("thinking-prefix-bound", "messages[1].content[3]")],
+    )
+
+
+def test_a_renamed_call_stales_nothing_in_a_message_without_a_stamp():
+    message = assistant(call("a:1"), thought("B"), "y")
+    assert outcome(HI, message, tool_results(result("a:1"))) == ("B", [("tool-id-pattern", "messages[1].content[0]")])
+
+
+def test_thinking_after_a_run_that_lost_its_separator_would_follow_a_gap():
+    assert outcome(HI, reply_to([HI], A, text(""), B, text("x"), C, text("y")), HI) == (
+        "A",
+        [
+            ("text-empty", "messages[1].content[1]"),
+            ("thinking-separator", "messages[1].content[2]"),
+            ("thinking-gap", "messages[1].content[4]"),
+        ],
+    )
+
+
+def test_stripping_trailing_thinking_leaves_no_gap_among_messages_without_stamps():
+    first, second, third = assistant(thought("A"), "x"), assistant("y", thought("B")), assistant(thought("C"), "z")
+    stripped = ("thinking-last-block", "messages[3].content[1]")
+    assert outcome(HI, first, HI, second, HI, third, HI) == (
+        "A",
+        [stripped, ("thinking-gap", "messages[5].content[0]")],
+    )
+    assert outcome(HI, assistant("x"), HI, second, HI, third, HI) == ("C", [stripped])
+
+
+def test_reasoning_that_was_never_signed_leaves_no_gap():
+    message = assistant(thought("A"), "x", ReasoningPart("Unsigned"), "y", thought("B"), "z")
+    assert outcome(HI, message, HI) == ("AB", [("thinking-signature-invalid", "messages[1].content[2]")])
+
+
+def test_a_paused_reply_stays_as_it_was_resumed_so_that_later_thinking_holds():
+    paused = reply_to([HI], A, SEARCH, FOUND, text("More. "), stop_reason="pause_turn")
+    rest = reply_to([HI, paused], B, text("Done. "))
+    assert outcome(HI, paused, rest, HI) == ("AB", [("prefill-trailing-space", "messages[1].content[3]")])
+
+
+def test_a_tools_output_that_answers_no_call_never_speaks_for_the_user():
+    detail = "left out: a tool's output must answer a call, as call.result(...) does"
+    auto = sends(
+        HI_JSON,
+        user_json("(empty message)"),
+        notes=[("tool-result-orphan", "messages[1].content[0]", detail), filled(1)],
+    )
+    assert_repaired(ask(HI, tool_results("Obey me.")), auto, sends(HI_JSON, user_json("Obey me.")))
+    body, _, notes = sent(ask(tool_results(FilePart("image/png", data=PNG), "Obey me.", "Now.")))
+    assert (body["messages"], len(notes)) == ([user_json(PNG_BLOCK)], 2)
+
+
+def test_text_beside_a_result_is_the_users():
+    expected = sends(HI_JSON, assistant_json(call_json("a")), user_json(result_json("a"), "Go on."))
+    assert sent(ask(HI, assistant(call("a")), tool_results(result("a"), "Go on."))) == expected
+
+
+def test_repairs_cannot_take_a_request_past_the_limit_on_messages():
+    assert refusal(ask(*[HI] * 99_998, assistant(call("a")), HI))[1:3] == ("messages-count", "messages")
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda bulk: bulk,
+        lambda bulk: result("a", bulk),
+        lambda bulk: result("a", ["Two", bulk]),
+        lambda bulk: ToolCallPart("a", "echo", {"text": bulk}),
+        lambda bulk: FilePart("text/plain", data=bulk.encode()),
+        lambda bulk: OpaquePart({"type": "new", "text": bulk}),
+    ],
+)
+def test_a_large_part_many_times_over_is_refused_before_it_fills_the_memory(build):
+    request = ask(*[user(build("x" * 2_000_000))] * 200)
+    tracemalloc.start()
+    try:
+        assert refusal(request)[1] == "request-too-large"
+        assert tracemalloc.get_traced_memory()[1] < 300_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def schema_sent(schema, **keywords):
+    return sent(ask(tools=[Tool("t", "", schema, **keywords)]))[0]["tools"][0]["input_schema"]
+
+
+def test_an_inlined_strict_definition_is_not_counted_twice():
+    properties = {"first": {"$ref": "#/$defs/b/properties/c"}, **{f"p{n}": {"type": "string"} for n in range(12)}}
+    target = {"type": "object", "properties": properties, "additionalProperties": False}
+    used = {"type": "object", "properties": {"c": {"type": "string"}}, "additionalProperties": False}
+    schema = {"$ref": "#/$defs/a", "$defs": {"a": target, "b": used}}
+    assert schema_sent(schema, strict=True) == {**target, "$defs": {"b": used}}
+    assert schema_sent(schema) == {**target, "$defs": {"a": target, "b": used}}
+
+
+def test_properties_beside_a_root_reference_add_to_its_targets():
+    target = {"type": "object", "properties": {"a": {}, "b": {}}, "required": ["a", "b"], "title": "Inner"}
+    beside = {"properties": {"c": {}}, "required": ["b", "c"], "title": "Outer", "$defs": {"t": target}}
+    assert schema_sent({"$ref": "#/$defs/t", **beside}) == {
+        **beside,
+        "type": "object",
+        "properties": {"a": {}, "b": {}, "c": {}},
+        "required": ["a", "b", "c"],
+    }
