@@ -106,7 +106,7 @@ def test_an_unknown_model_gets_no_error_of_any_models_own(model):
     assert lint(
         body(*messages, model=model, thinking=config, output_config={"effort": "ultra"}, **settings), headers=OLD
     ) == [
-        warning("thinking-budget", "thinking.budget_tokens", "must be at least 1024, and below max_tokens"),
+        (warning if model else error)("thinking-budget", "thinking.budget_tokens", BAD_BUDGET.detail),
         warning("effort-unsupported", "output_config.effort", f"this model takes {FIVE}"),
     ]
 
