@@ -52,7 +52,10 @@ def test_lossless_a_reply_goes_back_as_it_came(reply, data, mode):
     if reply["stop_reason"] == "max_tokens" and ends_in_empty_call:
         expected.pop()
     for note in encoded.notes:
-        assert note.rule in ("thinking-last-block", "message-empty")
+        assert note.rule in ("thinking-last-block", "message-empty", "prefill-trailing-space")
+        if note.rule == "prefill-trailing-space":
+            assert reply["stop_reason"] == "pause_turn"
+            expected[-1] = {**expected[-1], "text": expected[-1]["text"].rstrip()}
         if note.rule == "thinking-last-block":
             assert expected.pop()["type"] in ("thinking", "redacted_thinking")
     assert [block for message in encoded.body["messages"][1:-1] for block in message["content"]] == expected
