@@ -252,3 +252,24 @@ def test_a_call_whose_arguments_came_only_in_an_unknown_delta_is_cut():
         None,
     )
     assert (finish.tool_calls, finish.cut_calls) == ((), (w.CutCall("a", "rm", ""),))
+
+
+def test_an_empty_last_call_is_cut_alike_whether_or_not_its_braces_came():
+    start = {"type": "tool_use", "id": "a", "name": "ls"}
+    *_, finish = w.decode(
+        [
+            {"type": "message_start", "message": {"stop_reason": "max_tokens"}},
+            {"type": "content_block_start", "index": 0, "content_block": start},
+            {"type": "content_block_delta", "index": 0, "delta": {"type": "input_json_delta", "partial_json": "{}"}},
+        ],
+        None,
+    )
+    assert finish.cut_calls == (w.CutCall("a", "ls", ""),)
+
+
+def test_each_block_that_comes_whole_gives_its_event_and_a_file_stays_opaque():
+    image = {"type": "image", "source": {"type": "url", "url": "https://example.com/a.png"}}
+    message = {"content": [image, {"type": "text", "text": "Hi"}], "stop_reason": "end_turn"}
+    *events, finish = w.decode([{"type": "message_start", "message": message}], None)
+    assert events == [w.ModelServerBlock(0, image), w.ModelTextDelta("Hi", index=1)]
+    assert finish.message == w.assistant(w.OpaquePart(image), "Hi")

@@ -8,6 +8,7 @@ from tests.codec.encoding.support import (
     FOUND,
     HI,
     HI_JSON,
+    PDF_BLOCK,
     PNG,
     PNG_BLOCK,
     SEARCH,
@@ -29,9 +30,11 @@ from tests.codec.encoding.support import (
 )
 from weft_codec import (
     FilePart,
+    Message,
     OpaquePart,
     Options,
     ReasoningPart,
+    TextPart,
     Tool,
     ToolCallPart,
     assistant,
@@ -176,3 +179,59 @@ def test_properties_beside_a_root_reference_add_to_its_targets():
         "properties": {"a": {}, "b": {}, "c": {}},
         "required": ["a", "b", "c"],
     }
+
+
+def test_a_cache_marker_that_moves_off_a_result_stales_nothing():
+    history = [HI, assistant(call("a")), tool_results(result("a"))]
+    encoded = encode(ask(*history), Options(BINDING, prompt_cache=True))
+    reply = decode_message({"content": [A, text("x")], "stop_reason": "end_turn"}, encoded).message
+    assert outcome(*history, reply, HI) == ("A", [])
+
+
+def test_a_reply_that_opens_the_transcript_is_checked_against_the_system_prompt():
+    summary = {"type": "compaction", "content": "So far."}
+    encoded = encode(ask(HI, system="Be brief."), Options(BINDING))
+    reply = decode_message({"content": [summary, A, text("x")], "stop_reason": "end_turn"}, encoded).message
+    assert reply.fingerprint.endswith(".")
+    assert sent(ask(reply, HI, system="Be brief."), BINDING)[2] == []
+
+
+def test_thinking_after_a_compaction_follows_no_earlier_thinking():
+    history = [HI, assistant(thought("A"), "x"), HI, assistant(OpaquePart({"type": "compaction", "content": "s"})), HI]
+    assert reply_to(history, B, text("y")).fingerprint.endswith(".")
+
+
+def test_a_pdf_declared_as_an_image_keeps_its_title_and_its_place_among_documents():
+    pdf = FilePart("image/png", data=b"%PDF-1.7", title="Report")
+    assert sent(ask(user(pdf)))[0]["messages"] == [user_json({**PDF_BLOCK, "title": "Report"})]
+    data_url = FilePart("application/pdf", url="data:image/png;base64,iVBORw0KGgo=", title="Report")
+    assert sent(ask(user(data_url)))[0]["messages"] == [user_json(PNG_BLOCK)]
+
+
+def test_a_run_of_whitespace_joins_the_text_after_it_as_one():
+    assert sent(ask(HI, assistant(" ", "\n", "a"), HI))[0]["messages"][1] == assistant_json(" \na")
+
+
+def test_repairs_inside_several_results_each_give_their_note():
+    answers = tool_results(result("a", ["x", ""]), result("b", ["", "y"]))
+    notes = sent(ask(HI, assistant(call("a"), call("b")), answers))[2]
+    assert [note[1] for note in notes] == ["messages[2].content[0].content[1]", "messages[2].content[1].content[0]"]
+
+
+def test_a_system_message_that_loses_all_its_blocks_is_no_user_turn():
+    addition = OpaquePart({"type": "tool_addition", "tool": {"type": "tool_reference", "name": "echo"}})
+    assert refusal(ask(HI, assistant("a"), Message("system", [addition])))[1] == "prefill-unsupported"
+
+
+def test_a_moved_marker_takes_its_new_place_in_the_order_of_lifetimes():
+    first = user(TextPart("a", cache=True), "b", TextPart("", cache="1h"))
+    body, _, notes = sent(ask(first))
+    markers = [block["cache_control"] for block in body["messages"][0]["content"]]
+    assert markers == [{"type": "ephemeral"}, {"type": "ephemeral", "ttl": "5m"}]
+    assert notes[-1][:2] == ("cache-ttl-order", "messages[0].content[2]")
+
+
+def test_of_too_many_markers_the_last_but_one_goes_before_any_on_the_system_prompt():
+    prompt = [TextPart(letter, cache=True) for letter in "abc"]
+    notes = sent(ask(user(TextPart("d", cache=True), TextPart("e", cache=True)), system=prompt))[2]
+    assert [note[:2] for note in notes] == [("cache-too-many", "messages[0].content[0]")]

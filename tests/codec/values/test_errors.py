@@ -67,3 +67,8 @@ def test_a_note_added_to_an_error_pickles_with_it():
 )
 def test_an_error_is_caught_by_its_bases(kind, bases):
     assert kind.__bases__ == bases
+
+
+def test_an_error_is_not_retryable_unless_it_says_so():
+    assert w.StreamError("a").retryable is False
+    assert (w.StatusError("a").retryable, w.StatusError("a").status) == (False, 400)
