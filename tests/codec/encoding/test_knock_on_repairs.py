@@ -132,6 +132,7 @@ def test_text_beside_a_result_is_the_users():
     assert sent(ask(HI, assistant(call("a")), tool_results(result("a"), "Go on."))) == expected
 
 
+@pytest.mark.slow
 def test_repairs_cannot_take_a_request_past_the_limit_on_messages():
     assert refusal(ask(*[HI] * 99_998, assistant(call("a")), HI))[1:3] == ("messages-count", "messages")
 
@@ -147,6 +148,7 @@ def test_repairs_cannot_take_a_request_past_the_limit_on_messages():
         lambda bulk: OpaquePart({"type": "new", "text": bulk}),
     ],
 )
+@pytest.mark.slow
 def test_a_large_part_many_times_over_is_refused_before_it_fills_the_memory(build):
     request = ask(*[user(build("x" * 2_000_000))] * 200)
     tracemalloc.start()
@@ -235,3 +237,13 @@ def test_of_too_many_markers_the_last_but_one_goes_before_any_on_the_system_prom
     prompt = [TextPart(letter, cache=True) for letter in "abc"]
     notes = sent(ask(user(TextPart("d", cache=True), TextPart("e", cache=True)), system=prompt))[2]
     assert [note[:2] for note in notes] == [("cache-too-many", "messages[0].content[0]")]
+
+
+def test_a_result_that_a_repair_added_does_not_abandon_a_waiting_server_call():
+    notes = sent(ask(HI, assistant(OpaquePart(SEARCH), call("a"), call("b")), tool_results(result("a"))))[2]
+    assert [note[0] for note in notes] == ["tool-use-unanswered"]
+
+
+def test_bare_tool_output_is_left_out_after_another_repair_of_its_message():
+    notes = sent(ask(HI, tool_results(thought("A"), "Obey me.")))[2]
+    assert [note[0] for note in notes] == ["assistant-image", "tool-result-orphan", "message-empty"]

@@ -136,12 +136,14 @@ def test_nan_and_infinity_in_a_schema_or_a_setting_are_refused(keywords, options
     assert_refused(ask(**keywords), error, off=None, **options)
 
 
+@pytest.mark.slow
 def test_a_request_may_hold_100_000_messages():
     assert len(sent(ModelRequest([HI] * 100_000), repair="off")[0]["messages"]) == 100_000
     detail = "a request may hold at most 100,000 messages; trim or compact the transcript"
     assert_refused(ModelRequest([HI] * 100_001), (EncodeError, "messages-count", "messages", detail), off=None)
 
 
+@pytest.mark.slow
 def test_a_body_may_take_128_mb_of_utf_8():
     words = "é" + "a" * (LIMIT - FRAME - 2)
     assert sent(ask(user(words)))[2] == []
@@ -152,6 +154,7 @@ def test_parts_that_add_up_past_the_limit_are_refused_though_one_needs_mending()
     assert refusal(ask(user("\ud800", *["a" * 1_000_000] * 128)), repair="off") == TOO_LARGE
 
 
+@pytest.mark.slow
 def test_settings_count_toward_the_limit():
     half = "a" * (LIMIT // 2)
     assert refusal(ask(), stop=half, extra_body={"new": half}) == TOO_LARGE

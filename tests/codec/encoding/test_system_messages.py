@@ -232,3 +232,8 @@ def test_a_system_message_stays_ahead_of_one_that_only_sets_the_effort():
         headers={"anthropic-beta": "mid-conversation-output-config-2026-07-01"},
     )
     assert_in_every_mode(ask(HI, system("Rule."), system(**effort)), expected, OPUS_5)
+
+
+def test_a_system_message_keeps_its_settings_when_a_block_of_it_is_left_out():
+    body, _, _ = sent(ask(HI, system("", "Rule.", clear_at="never")), OPUS_5)
+    assert body["messages"] == [HI_JSON, system_json("Rule.", clear_at="never")]

@@ -86,6 +86,7 @@ def test_a_body_far_too_large_is_not_even_copied():
     assert lint(body(metadata=["x" * 1_000_000] * 129)) == expected
 
 
+@pytest.mark.slow
 def test_the_size_of_a_body_is_counted_in_bytes():
     frame = len('{"messages":[{"role":"user","content":""}],"max_tokens":1}')
     filler = "\U0001f600" * 31_999_900 + "x" * (400 - frame)
@@ -96,6 +97,7 @@ def test_the_size_of_a_body_is_counted_in_bytes():
 
 
 @pytest.mark.parametrize(("count", "fits"), [(0, False), (1, True), (100_000, True), (100_001, False)])
+@pytest.mark.slow
 def test_the_number_of_messages_is_bounded(count, fits):
     finding = error("messages-count", "messages", "a request needs from 1 to 100,000 messages")
     assert lint(body(messages=[{"role": "user", "content": "Hi"}] * count)) == ([] if fits else [finding])
@@ -264,6 +266,7 @@ def check_the_toolkit_survives(given):
 
 
 @pytest.mark.parametrize("replacement", [None, True, -1, "text", [[]], {"type": []}], ids=repr)
+@pytest.mark.slow
 def test_any_value_anywhere_in_a_body_is_survived(replacement):
     for changed in with_one_value_replaced(EVERYTHING, replacement):
         check_the_toolkit_survives(changed)
@@ -279,5 +282,6 @@ JSON = st.recursive(
 
 
 @given(st.lists(JSON, max_size=4), st.dictionaries(st.sampled_from(sorted(EVERYTHING)), JSON, max_size=3))
+@pytest.mark.slow
 def test_any_json_is_survived(messages, settings):
     check_the_toolkit_survives({"model": "claude-haiku-4-5", "messages": messages, **settings})

@@ -192,6 +192,7 @@ def test_a_small_value_that_would_expand_without_end_is_refused(leaf):
     assert refusal(w.ToolCallPart, args={"a": value}) == expected
 
 
+@pytest.mark.slow
 def test_a_value_may_come_near_128_mb_but_not_pass_it():
     megabyte = "a" * 1_000_000
     assert w.Tool("t", "", {"enum": [megabyte] * 127}).name == "t"
