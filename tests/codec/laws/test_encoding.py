@@ -164,16 +164,21 @@ def within(note, count):
     return note.path.startswith(tuple(f"messages[{index}]" for index in range(count)))
 
 
+def with_own_ids(reply, turn):
+    """The API never uses an id twice, but separately drawn replies do."""
+    return json.loads(json.dumps(reply).replace("toolu_", f"toolu_turn{turn}_"))
+
+
 @given(any_requests, options(), st.lists(replies(), max_size=3))
 def test_append_only_so_the_thinking_of_a_growing_conversation_never_goes_stale(request, chosen, answers):
     chosen = attrs.evolve(chosen, profile=attrs.evolve(ModelProfile.for_model(chosen.model), binds_thinking=True))
     messages = [*request.messages, user("Go on.")]
-    for answer in [*answers, None]:
+    for turn, answer in enumerate([*answers, None]):
         encoded = accepted(attrs.evolve(request, messages=messages), chosen)
         stale = [note for note in encoded.notes if note.rule in ("thinking-prefix-bound", "thinking-gap")]
         assert all(within(note, len(request.messages)) for note in stale)
         if answer:
-            finish = decode_message(answer, encoded)
+            finish = decode_message(with_own_ids(answer, turn), encoded)
             results = [call.result("Done.") for call in finish.tool_calls]
             messages = stored([*messages, finish.message, tool_results(*results) if results else user("More.")])
 
