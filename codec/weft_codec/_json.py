@@ -62,6 +62,17 @@ def freeze(value: object, path: str, depth: int = MAX_DEPTH) -> Frozen:
     raise EncodeError("is larger than the limit of 128 MB", rule="request-too-large", path=path)
 
 
+def freeze_parsed(value: Object, path: str) -> Frozen:
+    """A quicker `freeze` for what `parse` gave: it is JSON and shares nothing, so only its depth is in doubt."""
+    level: list[Any] = [value]
+    for _ in range(MAX_DEPTH):
+        contents = (holder.values() if type(holder) is dict else holder for holder in level)
+        level = [item for items in contents for item in items if type(item) is dict or type(item) is list]
+        if not level:
+            return Frozen(_write(value))
+    raise EncodeError(TOO_DEEP, rule="json-limits", path=path)
+
+
 class _NotJsonError(Exception):
     def __init__(self, detail: str) -> None:
         super().__init__(detail)

@@ -1,5 +1,6 @@
 """One content block, from its start through its deltas to the part that it becomes."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from types import MappingProxyType
 
@@ -7,7 +8,7 @@ from weft_codec._api.from_wire import from_block
 from weft_codec._api.kinds import THINKING
 from weft_codec._encoding.schemas import unwrap
 from weft_codec._encoding.tools import Alias
-from weft_codec._json import MAX_DEPTH, Object, as_list, as_text, freeze, join_surrogates, kind_of, parse
+from weft_codec._json import MAX_DEPTH, Object, as_list, as_text, freeze, freeze_parsed, join_surrogates, kind_of, parse
 from weft_codec._values.events import CutCall, ModelEvent, ModelReasoningDelta, ModelTextDelta, ModelToolCallDelta
 from weft_codec._values.parts import OpaquePart, Part, ToolCallPart
 
@@ -39,7 +40,7 @@ class ReplyBlock:
         self.part: Part | None = None
         self.ended = self.skipped_delta = False
         self._start = start
-        self._pieces: dict[str, list[str]] = {}
+        self._pieces: defaultdict[str, list[str]] = defaultdict(list)
         self._citations: list[Object] = []
         self._alias = aliases.get(self.name) if self.kind == "tool_use" else None
         if not self.kind:
@@ -66,7 +67,7 @@ class ReplyBlock:
             raise MalformedError(f"block {self.index} is a {self.kind} block, and got a delta for a {owner} block")
         if not piece:
             return []
-        self._pieces.setdefault(key, []).append(piece)
+        self._pieces[key].append(piece)
         if self.kind != owner:
             return []
         if key == "text":
@@ -82,7 +83,7 @@ class ReplyBlock:
     def compact(self, delta: Object) -> None:
         for key, value in delta.items():
             if key == "content" and isinstance(value, str):
-                self._pieces.setdefault(key, []).append(value)
+                self._pieces[key].append(value)
             elif key != "type":
                 self._start[key] = value
 
@@ -130,8 +131,9 @@ class ReplyBlock:
             block["input"] = self._input(stopped)
             if block["input"] is None:
                 return None
-        if self._alias:
-            block |= {"name": self.name, "input": unwrap(block["input"]) if self._alias.wrapped else block["input"]}
+        if self.kind == "tool_use":
+            args = unwrap(block["input"]) if self._alias and self._alias.wrapped else block["input"]
+            block |= {"name": self.name, "input": freeze_parsed(args, f"block {self.index}.input")}
         return from_block(block, f"block {self.index}") if self.kind in TYPED else OpaquePart(block)
 
 
