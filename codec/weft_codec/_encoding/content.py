@@ -5,7 +5,7 @@ from itertools import groupby, pairwise
 import attrs
 
 from weft_codec._api.kinds import NEVER_IN, NEVER_IN_RESULT, THINKING
-from weft_codec._encoding.draft import Block, Entries, Entry, Passed, Verdict, refusal, text_block
+from weft_codec._encoding.draft import Block, Entries, Entry, Passed, Verdict, refusal, rewrite_entries, text_block
 from weft_codec._errors import EncodeError
 from weft_codec._json import without
 from weft_codec._values.notes import Note, Rule
@@ -106,13 +106,7 @@ def placeholder(role: str, path: str) -> Passed[Entry]:
 
 
 def fill_empty_user(entries: Entries) -> Passed[Entries]:
-    notes = []
-    result = list(entries)
-    for index, entry in enumerate(entries):
-        if not entry.blocks and entry.role == "user":
-            result[index], found = placeholder("user", entry.path)
-            notes += found
-    return result, notes
+    return rewrite_entries(entries, lambda e: not e.blocks and e.role == "user", lambda e: placeholder("user", e.path))
 
 
 def skip_empty(entries: Entries) -> Passed[Entries]:

@@ -41,7 +41,7 @@ class Block:
     """Stands in for `wire["content"]` in a result that holds more than one plain text."""
 
     def replace(self, **fields: object) -> "Block":
-        return attrs.evolve(self, wire={**self.wire, **fields})
+        return Block(self.kind, {**self.wire, **fields}, self.path, self.serial, self.inner)
 
     def whole(self) -> Object:
         return self.wire if self.inner is None else {**self.wire, "content": [block.whole() for block in self.inner]}
@@ -117,6 +117,19 @@ def _rewrite_blocks(blocks: list[Block], holder: str, kinds: Container[str], rul
         else:
             result += filter(None, verdict[:1])
             notes.append(verdict[1])
+    return result, notes
+
+
+def rewrite_entries(
+    entries: Entries, chosen: Callable[[Entry], object], rule: Callable[[Entry], Passed[Entry]]
+) -> Passed[Entries]:
+    """Apply a rule to each chosen entry."""
+    notes: list[Note] = []
+    result = list(entries)
+    for index, entry in enumerate(entries):
+        if chosen(entry):
+            result[index], found = rule(entry)
+            notes += found
     return result, notes
 
 

@@ -3,7 +3,7 @@
 from weft_codec._api.kinds import is_server_block
 from weft_codec._api.limits import MAX_MESSAGES
 from weft_codec._api.parameters import prefill_faults
-from weft_codec._encoding.draft import Entries, Entry, Passed, refuse
+from weft_codec._encoding.draft import Entries, Entry, Passed, refuse, rewrite_entries
 from weft_codec._errors import EncodeError
 from weft_codec._json import Object
 from weft_codec._values.notes import Note
@@ -34,8 +34,7 @@ def check_ending(entries: Entries, head: Object, profile: ModelProfile) -> Passe
 
 def strip_paused(entries: Entries) -> Passed[Entries]:
     """A paused reply was resumed without its last whitespace, and the thinking after it is bound to that."""
-    passed = [_strip(entry) if entry.paused and entry.blocks else (entry, []) for entry in entries]
-    return [entry for entry, _ in passed], [note for _, notes in passed for note in notes]
+    return rewrite_entries(entries, lambda entry: entry.paused and entry.blocks, _strip)
 
 
 def _strip(entry: Entry) -> Passed[Entry]:

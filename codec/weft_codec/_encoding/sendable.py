@@ -1,15 +1,19 @@
 """`lone-surrogate` and `non-finite-number`: what the SDK cannot even serialise. These apply in every mode."""
 
 import math
+import operator
 from typing import Any
 
 import attrs
 
-from weft_codec._encoding.draft import Block, Passed, all_blocks, walk
+from weft_codec._encoding.draft import Block, Entry, Passed, all_blocks, walk
 from weft_codec._encoding.render import Draft
 from weft_codec._errors import EncodeError
 from weft_codec._json import compact, join_surrogates, wire_size
 from weft_codec._values.notes import Note
+
+_BATCH = 256
+"""Values measured at once. The text of a whole long transcript would take as much memory again as its draft."""
 
 
 def draft_size(draft: Draft) -> int | None:
@@ -17,7 +21,13 @@ def draft_size(draft: Draft) -> int | None:
     top = [*draft.tools, *draft.system, *all_blocks(draft.entries)]
     blocks = walk(top) if draft.nested else top
     extras = [entry.extra for entry in draft.entries if entry.extra]
-    return wire_size([[block.wire for block in blocks], extras, [marker.control for marker in draft.markers]])
+    values = [*(block.wire for block in blocks), *extras, *(marker.control for marker in draft.markers)]
+    total = 0
+    for start in range(0, len(values), _BATCH):
+        if (size := wire_size(values[start : start + _BATCH])) is None:
+            return None
+        total += size
+    return total
 
 
 def make_sendable(draft: Draft) -> Passed[Draft]:
@@ -30,13 +40,17 @@ def make_sendable(draft: Draft) -> Passed[Draft]:
 
     def clean_block(block: Block) -> Block:
         wire = clean(block.wire, block.path, is_setting=block.kind == "tool")
+        if wire is block.wire and not block.inner:
+            return block
         return attrs.evolve(block, wire=wire, inner=block.inner and [clean_block(item) for item in block.inner])
 
+    def clean_entry(entry: Entry) -> Entry:
+        blocks, extra = [clean_block(b) for b in entry.blocks], entry.extra and clean(entry.extra, entry.path)
+        unchanged = extra is entry.extra and all(map(operator.is_, blocks, entry.blocks))
+        return entry if unchanged else attrs.evolve(entry, blocks=blocks, extra=extra)
+
     tools, system = [clean_block(tool) for tool in draft.tools], [clean_block(block) for block in draft.system]
-    entries = [
-        attrs.evolve(entry, blocks=[clean_block(b) for b in entry.blocks], extra=clean(entry.extra, entry.path))
-        for entry in draft.entries
-    ]
+    entries = [clean_entry(entry) for entry in draft.entries]
     markers = [attrs.evolve(marker, control=clean(marker.control, marker.path)) for marker in draft.markers]
     return attrs.evolve(draft, tools=tools, system=system, entries=entries, markers=markers), notes
 

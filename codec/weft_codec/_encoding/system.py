@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from weft_codec._api.kinds import is_server_result
 from weft_codec._encoding.content import placeholder
-from weft_codec._encoding.draft import Block, Entries, Entry, Passed, all_blocks, exchanges
+from weft_codec._encoding.draft import Block, Entries, Entry, Passed, all_blocks, exchanges, rewrite_entries
 from weft_codec._values.notes import Note, Rule
 
 
@@ -32,8 +32,7 @@ def _as_user_text(entry: Entry, rule: Rule) -> Passed[Entry]:
 
 
 def _all_as_user_text(entries: Entries, rule: Rule, chosen: Callable[[Entry], bool]) -> Passed[Entries]:
-    passed = [_as_user_text(entry, rule) if chosen(entry) else (entry, []) for entry in entries]
-    return [entry for entry, _ in passed], [note for _, notes in passed for note in notes]
+    return rewrite_entries(entries, chosen, lambda entry: _as_user_text(entry, rule))
 
 
 def without_system_role(entries: Entries) -> Passed[Entries]:

@@ -217,7 +217,8 @@ def test_a_plain_body_that_is_no_whole_reply_is_a_stream_error(given, expected):
     assert facts(raised(w.StreamError, w.decode_message, given, None)) == expected
 
 
-def test_arguments_nest_128_deep_and_no_deeper_streamed_or_not():
+@pytest.mark.parametrize("nested", [nested, lambda depth: {"a": json.loads("[" * (depth - 1) + "]" * (depth - 1))}])
+def test_arguments_nest_128_deep_and_no_deeper_streamed_or_not(nested):
     def both_forms(args):
         return reply(*block(0, USE, argues(json.dumps(args)))), [begin(USE | {"input": args}, reason="end_turn")]
 

@@ -53,6 +53,13 @@ def test_surrogate_pairs_are_joined_and_lone_halves_replaced(given, expected):
     assert_in_every_mode(ask(user("é😀", given)), sends(user_json("é😀", expected), notes=[mended(at(0, 1))]))
 
 
+@pytest.mark.parametrize("place", [0, 255, 256, 599])
+def test_a_surrogate_is_found_anywhere_in_a_long_transcript(place):
+    before, after = ["a"] * place, ["a"] * (599 - place)
+    expected = sends(user_json(*before, "\ufffd", *after), notes=[mended(at(0, place))])
+    assert sent(ask(user(*before, "\ud800", *after))) == expected
+
+
 def test_surrogates_are_mended_in_every_part_of_the_transcript():
     bad, good = "\ud800", "\ufffd"
     messages = HI, assistant(ToolCallPart("a", "echo", {bad: [bad, 1, None]})), tool_results(result("a", ["ok", bad]))
@@ -152,6 +159,11 @@ def test_a_body_may_take_128_mb_of_utf_8():
 
 def test_parts_that_add_up_past_the_limit_are_refused_though_one_needs_mending():
     assert refusal(ask(user("\ud800", *["a" * 1_000_000] * 128)), repair="off") == TOO_LARGE
+
+
+@pytest.mark.slow
+def test_early_parts_of_a_long_transcript_count_toward_the_limit():
+    assert refusal(ask(user("é" * (LIMIT // 2 - 1000), *["a"] * 600))) == TOO_LARGE
 
 
 @pytest.mark.slow
