@@ -8,7 +8,7 @@ import time
 from tests.benchmarks import workloads
 from tests.benchmarks.contenders import CONTENDERS
 
-ROUNDS = 15
+ROUNDS = 31
 WORK = {
     "5,000 text deltas": ("text/5000", workloads.request(), 1),
     "200 KB of arguments": ("arguments/200000", workloads.request(tools=1), 1),

@@ -1,6 +1,7 @@
 """What ten times the work costs, and what importing costs. Run `python -m tests.benchmarks.scaling`."""
 
 import gc
+import json
 import statistics
 import subprocess
 import sys
@@ -10,41 +11,16 @@ from functools import partial
 
 from tests.benchmarks import workloads
 from weft_anthropic import Model
-from weft_codec import (
-    Message,
-    ModelRequest,
-    Options,
-    ReasoningPart,
-    ToolCallPart,
-    assistant,
-    encode,
-    tool_results,
-    user,
-)
+from weft_codec import Options, encode
 
-ROUNDS = 15
+ROUNDS = 31
 
 
-def damaged(count):
-    """Each exchange has a bad id twice, a lost result, an orphan, blank text, half an emoji and a stale stamp."""
-    call = ToolCallPart("call:1", "files.read", {"path": "a"})
-    thinking = Message("assistant", [ReasoningPart("Hm.", "signature"), "", call, call], fingerprint="of.another")
-    exchange = [
-        thinking,
-        user("Wait \ud83d"),
-        tool_results(call.result("")),
-        assistant(" "),
-        tool_results(call.result("Late")),
-    ]
-    return ModelRequest(exchange * (count // 5))
-
-
-def cpu(work, repeats):
+def cpu(work):
     gc.collect()
     start = time.process_time()
-    for _ in range(repeats):
-        work()
-    return (time.process_time() - start) / repeats
+    work()
+    return time.process_time() - start
 
 
 def peak_memory(work):
@@ -65,19 +41,22 @@ def main(url):
     def call(path, request):
         return partial(Model(workloads.MODEL, api_key="fake-key", base_url=f"{url}/{path}").generate, request)
 
+    binding = Options("claude-fable-5-2")
     work = {
         "5,000 to 50,000 text deltas": lambda n: call(f"text/{5000 * n}", workloads.request()),
         "200 KB to 2 MB of arguments": lambda n: call(f"arguments/{200_000 * n}", workloads.request()),
         "400 to 4,000 messages": lambda n: call("text/5", workloads.request(400 * n, 30)),
-        "400 to 4,000 damaged messages, encode alone": lambda n: partial(
-            encode, damaged(400 * n), Options("claude-fable-5-2")
+        "400 to 4,000 damaged messages, encode alone": lambda n: partial(encode, workloads.damaged(400 * n), binding),
+        "400 to 4,000 wrecked messages, encode alone": lambda n: partial(encode, workloads.wrecked(400 * n), binding),
+        "Control: json.loads of the damaged messages' body": lambda n: partial(
+            json.loads, json.dumps(encode(workloads.damaged(400 * n), binding).body)
         ),
     }
     print("| Work | CPU | Peak memory |\n|---|---|---|")
     for name, build in work.items():
         small, large = build(1), build(10)
         small(), large()
-        ratio = statistics.median(cpu(large, 1) / cpu(small, 10) for _ in range(ROUNDS))
+        ratio = statistics.median(cpu(large) / cpu(small) for _ in range(ROUNDS))
         print(f"| {name} | {ratio:.1f} | {peak_memory(large) / peak_memory(small):.1f} |", flush=True)
     times = [(import_seconds("weft_codec"), import_seconds("anthropic")) for _ in range(ROUNDS)]
     codec, sdk = map(statistics.median, zip(*times, strict=True))

@@ -6,7 +6,7 @@ import sys
 from contextlib import contextmanager
 from functools import cache
 
-from weft_codec import ModelRequest, Tool, ToolCallPart, assistant, tool_results, user
+from weft_codec import Message, ModelRequest, ReasoningPart, Tool, ToolCallPart, assistant, tool_results, user
 
 MODEL = "claude-sonnet-5"
 SENTENCE = "The quick brown fox jumps over the lazy dog, and then it does so once more. "
@@ -52,6 +52,39 @@ def request(messages=1, tools=0):
         ]
     offered = [Tool(f"tool_{number}", SENTENCE, schema) for number in range(tools)]
     return ModelRequest([*history[1:], user(SENTENCE)], tools=offered)
+
+
+def _stale(*parts):
+    return Message("assistant", [ReasoningPart(SENTENCE * 3, "signature"), *parts], fingerprint="of.another")
+
+
+def damaged(messages):
+    """An agent's history in which each exchange has stale thinking and one more fault."""
+    history = []
+    for turn in range(messages // 4):
+        fault = ("foreign id", "lost result", "orphan", "half an emoji", "blank reply")[turn % 5]
+        call = ToolCallPart(f"call:{turn}" if fault == "foreign id" else f"toolu_{turn}", "read", {"path": "a.py"})
+        output = SENTENCE * 5 + ("\ud83d" if fault == "half an emoji" else "")
+        history += [
+            _stale(SENTENCE) if fault == "orphan" else _stale(SENTENCE, call),
+            user("Stop.") if fault == "lost result" else tool_results(call.result(output)),
+            assistant(" " if fault == "blank reply" else SENTENCE * 3),
+            user(SENTENCE),
+        ]
+    return ModelRequest(history)
+
+
+def wrecked(messages):
+    """Faults and next to nothing else: thirteen notes for each five messages."""
+    call = ToolCallPart("call:1", "files.read", {"path": "a"})
+    exchange = [
+        _stale("", call, call),
+        user("Wait \ud83d"),
+        tool_results(call.result("")),
+        assistant(" "),
+        tool_results(call.result("Late")),
+    ]
+    return ModelRequest(exchange * (messages // 5))
 
 
 @contextmanager
