@@ -1,10 +1,8 @@
-"""What ten times the work costs, and what importing costs. Run `python -m tests.benchmarks.scaling`."""
+"""What ten times the work costs. Run `python -m tests.benchmarks.scaling`."""
 
 import gc
 import json
 import statistics
-import subprocess
-import sys
 import time
 import tracemalloc
 from functools import partial
@@ -32,11 +30,6 @@ def peak_memory(work):
     return peak
 
 
-def import_seconds(module):
-    program = f"import time; start = time.perf_counter(); import {module}; print(time.perf_counter() - start)"
-    return float(subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout)
-
-
 def main(url):
     def call(path, request):
         return partial(Model(workloads.MODEL, api_key="fake-key", base_url=f"{url}/{path}").generate, request)
@@ -58,9 +51,6 @@ def main(url):
         small(), large()
         ratio = statistics.median(cpu(large) / cpu(small) for _ in range(ROUNDS))
         print(f"| {name} | {ratio:.1f} | {peak_memory(large) / peak_memory(small):.1f} |", flush=True)
-    times = [(import_seconds("weft_codec"), import_seconds("anthropic")) for _ in range(ROUNDS)]
-    codec, sdk = map(statistics.median, zip(*times, strict=True))
-    print(f"import weft_codec: {codec * 1000:.0f} ms; import anthropic: {sdk * 1000:.0f} ms; ratio {codec / sdk:.3f}")
 
 
 if __name__ == "__main__":
