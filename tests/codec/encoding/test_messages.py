@@ -164,8 +164,8 @@ def test_the_models_whitespace_joins_the_text_beside_it(content, joined, dropped
 
 
 def test_the_models_whitespace_with_no_text_beside_it_is_left_out():
-    request = ask(HI, assistant("\n", call("a"), " "), tool_results(result("a")))
-    notes = [blank("text-whitespace", at(1, 0)), blank("text-whitespace", at(1, 2))]
+    request = ask(HI, assistant("\n", call("a"), " ", "\t"), tool_results(result("a")))
+    notes = [blank("text-whitespace", at(1, place)) for place in (0, 2, 3)]
     assert_in_every_mode(
         request, sends(HI_JSON, assistant_json(call_json("a")), user_json(result_json("a")), notes=notes)
     )

@@ -263,6 +263,16 @@ def test_what_is_no_request_is_named(given, path, detail):
     assert (caught.value.path, caught.value.detail) == (path, detail)
 
 
+def test_an_object_that_only_resembles_the_sdks_is_a_load_error():
+    class Row:
+        def to_dict(self):
+            return text("Hi")
+
+    with pytest.raises(LoadError, match="to_dict") as caught:
+        parse_request(body(user(Row())))
+    assert caught.value.path == "messages"
+
+
 def test_a_bad_header_is_named_and_not_quoted():
     with pytest.raises(LoadError) as caught:
         parse_request(body(), headers={"anthropic-beta": "fake\nsecret"})
