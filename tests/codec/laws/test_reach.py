@@ -35,7 +35,8 @@ def rules_met(request, chosen):
 def test_the_damaged_strategies_reach_every_rule():
     missing = set(get_args(Rule)).difference(*OUT_OF_REACH.values())
 
-    @settings(max_examples=10_000, phases=[Phase.generate])
+    # The search stops at the last rule. The cap is wide, since the draws change with the version of Hypothesis.
+    @settings(max_examples=30_000, phases=[Phase.generate])
     @given(requests(damaged=True), options(damaged=True))
     def explore(request, chosen):
         missing.difference_update(rules_met(request, chosen))
