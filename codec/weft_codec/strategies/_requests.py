@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 
 from weft_codec._api.versions import NEW_VERSION, OLD_VERSION
 from weft_codec._json import Object
+from weft_codec._values.messages import assistant, user
 from weft_codec._values.options import Options
-from weft_codec._values.parts import TextPart
+from weft_codec._values.parts import FilePart, TextPart
 from weft_codec._values.profiles import EFFORTS, ModelProfile
 from weft_codec._values.request import ModelRequest, RequestParams, Thinking
 from weft_codec._values.tools import ServerTool, Tool, ToolChoice
-from weft_codec.strategies._basics import TOOL_NAMES, closed, words
+from weft_codec.strategies._basics import PDF, TOOL_NAMES, closed, words
 from weft_codec.strategies._transcripts import transcripts
 
 _STRING = {"type": "string"}
@@ -33,8 +34,12 @@ _MENDABLE_TOOLS = [
     Tool("open", "", {"type": "object", "properties": {"path": _STRING}}, strict=True),
     Tool("later", defer_loading=True, cache=True),
 ]
+_CITED = FilePart("application/pdf", data=PDF, citations=True)
 _REFUSED: list[Object] = [
     {"messages": []},
+    {"messages": [user(_CITED, FilePart("application/pdf", data=PDF))]},
+    {"messages": [user(_CITED)], "output_schema": closed()},
+    {"messages": [user("Hi"), assistant("{")], "output_schema": closed()},
     {"tools": [Tool("twice"), Tool("twice")]},
     {"tools": [Tool("scalar", "", _STRING)]},
     {"tools": [Tool("spaced", "", closed(**{"a b": _STRING}))]},
@@ -44,7 +49,7 @@ _REFUSED: list[Object] = [
     {"output_schema": closed(next={"$ref": "#"})},
     {"tool_choice": ToolChoice("tool", "absent")},
     {"params": RequestParams(stop=" ")},
-    {"params": RequestParams(temperature=2)},
+    {"params": RequestParams(temperature=2), "thinking": Thinking(level="off")},
 ]
 
 _any_thinking = st.builds(
@@ -60,7 +65,7 @@ _any_sampling = st.sampled_from([None, None, 0, 0.5, 0.99, 1])
 def _requests(draw: st.DrawFn, damaged: bool) -> ModelRequest:
     tools = draw(st.lists(st.sampled_from(_SOUND_TOOLS + _MENDABLE_TOOLS * damaged), unique=True, max_size=4))
     choices = [
-        None,
+        *[None] * 3,
         *[ToolChoice("none"), ToolChoice("auto")] * bool(tools or damaged),
         *[ToolChoice("any")] * (bool(tools) and damaged),
     ]
@@ -76,7 +81,7 @@ def _requests(draw: st.DrawFn, damaged: bool) -> ModelRequest:
     }
     if damaged:
         fields |= draw(st.fixed_dictionaries({}, optional=_DAMAGED_FIELDS))
-        fields |= draw(st.sampled_from(_REFUSED)) if draw(st.integers(0, 9)) == 9 else {}
+        fields |= draw(st.sampled_from(_REFUSED)) if draw(st.integers(0, 4)) == 4 else {}
     return ModelRequest(**fields)
 
 
@@ -104,6 +109,7 @@ def _options(draw: st.DrawFn, damaged: bool) -> Options:
     profile = ModelProfile.for_model(model)
     thinking = True if "adaptive" in profile.thinking_types else Thinking(budget=2048, display="summarized")
     fields: Object = {
+        "model": model,
         "thinking": draw(st.sampled_from([None, thinking])),
         "effort": draw(st.sampled_from([None, *profile.efforts])),
         "temperature": draw(st.sampled_from([None, 1])),
@@ -113,9 +119,16 @@ def _options(draw: st.DrawFn, damaged: bool) -> Options:
     }
     if damaged:
         fields |= draw(st.fixed_dictionaries({}, optional=_DAMAGED_OPTIONS))
-    return Options(model, **fields)
+        fields |= draw(st.sampled_from(_CLASHES)) if draw(st.integers(0, 2)) == 2 else {}
+    return Options(**fields)
 
 
+# These are wrong only together, so separate draws would seldom meet them.
+_CLASHES: list[Object] = [
+    {"model": "claude-sonnet-5-5", "thinking": False, "effort": "max"},
+    {"model": "claude-fable-5-2", "thinking": False},
+    {"model": "claude-haiku-4-5", "thinking": None, "temperature": 0.5, "top_p": 0.5},
+]
 _DAMAGED_OPTIONS: dict[str, st.SearchStrategy[Any]] = {
     "thinking": st.booleans() | _any_thinking,
     "effort": st.sampled_from(EFFORTS),

@@ -135,23 +135,26 @@ def _odd_exchange(draw: st.DrawFn) -> list[Message]:
     return [assistant(call), tool_results(result)]
 
 
-def _with_part(draw: st.DrawFn, message: Message) -> Message:
+_strays = st.lists(st.sampled_from(_STRAY_PARTS), min_size=1, max_size=6)
+# The longer a list of faults above, the more often it is drawn from.
+_faults = st.sampled_from([*["parts"] * 2, "reply", *["run"] * 4, *["exchange"] * 2, "lose", "move"])
+
+
+def _with_strays(draw: st.DrawFn, message: Message) -> Message:
     at = draw(st.integers(0, len(message.content)))
-    return attrs.evolve(
-        message, content=[*message.content[:at], draw(st.sampled_from(_STRAY_PARTS)), *message.content[at:]]
-    )
+    return attrs.evolve(message, content=[*message.content[:at], *draw(_strays), *message.content[at:]])
 
 
 @st.composite
 def _damaged(draw: st.DrawFn) -> list[Message]:
     messages = draw(_sound())
-    for fault in draw(
-        st.lists(st.sampled_from(["part", "part", "run", "exchange", "lose", "move"]), min_size=1, max_size=7)
-    ):
+    for fault in draw(st.lists(_faults, min_size=1, max_size=12)):
         at = draw(st.integers(0, len(messages)))
         here = messages[at : at + 1]
-        if fault == "part":
-            messages[at : at + 1] = [_with_part(draw, message) for message in here]
+        if fault == "parts":
+            messages[at : at + 1] = [_with_strays(draw, message) for message in here]
+        elif fault == "reply":
+            messages[at:at] = [assistant(*draw(_strays), "Done."), user("Go on.")]
         elif fault == "run":
             messages[at:at] = draw(st.sampled_from(_STRAY_RUNS))
         elif fault == "exchange":
@@ -165,7 +168,7 @@ def _damaged(draw: st.DrawFn) -> list[Message]:
         # None stands for an image too large to keep in a strategy, which Hypothesis may print.
         part = draw(st.sampled_from([*_REFUSED_PARTS, None]))
         return [*messages, user(part or FilePart("image/png", data=PNG + bytes(MAX_IMAGE_BASE64 * 3 // 4)))]
-    return [*messages, draw(st.sampled_from(_ENDINGS))] if ending == 8 else messages + [user("Go on.")] * (ending < 4)
+    return [*messages, draw(st.sampled_from(_ENDINGS))] if ending == 8 else messages + [user("Go on.")] * (ending < 6)
 
 
 def transcripts(*, damaged: bool = False) -> st.SearchStrategy[list[Message]]:

@@ -2,9 +2,7 @@
 
 from typing import get_args
 
-import attrs
-import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, given, seed, settings
 
 from weft_codec import EncodeError, encode, lint
 from weft_codec._values.notes import Rule
@@ -18,31 +16,25 @@ OUT_OF_REACH = {
 }
 
 
-class AllReachedError(Exception):
-    pass
-
-
 def rules_met(request, chosen):
-    for mode in ("auto", "off"):
-        try:
-            encoded = encode(request, attrs.evolve(chosen, repair=mode))
-        except EncodeError as error:
-            yield error.rule
-        else:
-            yield from (item.rule for item in (*encoded.notes, *lint(encoded.body, headers=encoded.headers)))
+    try:
+        encoded = encode(request, chosen)
+    except EncodeError as error:
+        return {error.rule}
+    return {item.rule for item in (*encoded.notes, *lint(encoded.body, headers=encoded.headers))}
 
 
 def test_the_damaged_strategies_reach_every_rule():
     missing = set(get_args(Rule)).difference(*OUT_OF_REACH.values())
 
-    # The search stops at the last rule. The cap is wide, since the draws change with the version of Hypothesis.
-    @settings(max_examples=30_000, phases=[Phase.generate])
+    # Within one run Hypothesis follows each draw with near copies, which seldom meet a new rule. So each seed gets a
+    # run of its own: the simplest example, and one that is fresh.
+    @settings(max_examples=2, phases=[Phase.generate])
     @given(requests(damaged=True), options(damaged=True))
     def explore(request, chosen):
         missing.difference_update(rules_met(request, chosen))
-        if not missing:
-            raise AllReachedError
 
-    with pytest.raises(AllReachedError):
-        explore()
-        print("Not reached:", missing)
+    for number in range(5000):
+        if missing:
+            seed(number)(explore)()
+    assert not missing
