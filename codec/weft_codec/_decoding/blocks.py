@@ -99,7 +99,7 @@ class ReplyBlock:
         whole = self._start.get("input")
         if "partial_json" in self._pieces or whole in (None, {}):
             return self._joined("partial_json")
-        return whole if isinstance(whole, str) else freeze(whole, "input").text
+        return whole if isinstance(whole, str) else freeze(whole, f"block {self.index}.input").text
 
     def cut_call(self) -> CutCall:
         return CutCall(self.id, self.name, "" if self.is_empty_call() else self._raw_input())

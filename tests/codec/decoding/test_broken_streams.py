@@ -224,7 +224,7 @@ def test_arguments_nest_128_deep_and_no_deeper_streamed_or_not(nested):
 
     assert [decoded(events)[-1] for events in both_forms(nested(128))] == [finish(call(nested(128)))] * 2
     for error in map(failure, both_forms(nested(129))):
-        assert (str(error).endswith(TOO_DEEP), error.retryable) == (True, False)
+        assert (str(error), error.retryable) == (f"The reply is malformed: block 0.input: {TOO_DEEP}", False)
 
 
 @pytest.mark.parametrize("content", [USE, SEARCH])

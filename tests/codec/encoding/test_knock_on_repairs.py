@@ -247,3 +247,15 @@ def test_a_result_that_a_repair_added_does_not_abandon_a_waiting_server_call():
 def test_bare_tool_output_is_left_out_after_another_repair_of_its_message():
     notes = sent(ask(HI, tool_results(thought("A"), "Obey me.")))[2]
     assert [note[0] for note in notes] == ["assistant-image", "tool-result-orphan", "message-empty"]
+
+
+def test_a_result_that_follows_its_call_to_a_new_id_keeps_its_content():
+    answer = result("call:1", ["See:", FilePart("image/png", data=PNG)])
+    _, asked, answered = sent(ask(HI, assistant(call("call:1")), tool_results(answer)))[0]["messages"]
+    assert answered == user_json(result_json(asked["content"][0]["id"], "See:", PNG_BLOCK))
+
+
+def test_a_marker_that_moved_within_the_messages_goes_before_any_on_the_system_prompt():
+    prompt = [TextPart(letter, cache=True) for letter in "abc"]
+    notes = sent(ask(user("d", TextPart("", cache=True), TextPart("e", cache=True)), system=prompt))[2]
+    assert notes[-1][:2] == ("cache-too-many", "messages[0].content[1]")

@@ -6,8 +6,10 @@ import attrs
 import pytest
 
 from tests.codec.encoding.support import (
+    FOUND,
     HI,
     HI_JSON,
+    SEARCH,
     ask,
     assert_repaired,
     assistant_json,
@@ -84,6 +86,11 @@ def test_fingerprints_keep_their_stored_values():
     second = reply(ask(HI, first, user("Café"), **PROMPT), S2, "Two.")
     assert first.fingerprint == "ba273fa4000595ca6448b9d039173058."
     assert second.fingerprint == "4c33f8a831bed6c9f92f96e9a67381a4.0fc34686741291b4"
+
+
+def test_a_fingerprint_over_the_servers_own_blocks_keeps_its_stored_value():
+    earlier = assistant(*map(opaque, [{"type": "compaction", "content": "So far."}, SEARCH, FOUND]))
+    assert reply(ask(HI, earlier, HI), S1, "One.").fingerprint == "bb232446cf39d20ca74354fbea37b9f9."
 
 
 def test_a_reply_without_thinking_has_no_fingerprint():

@@ -185,6 +185,14 @@ def test_a_server_call_may_wait_while_its_code_calls_tools():
     assert lint(body(*waiting, user("Stop"))) == [abandoned("messages[0].content[0]")]
 
 
+def test_a_server_call_that_code_made_does_not_move_the_conversation_on():
+    assert lint(body(assistant(server_call(caller=FROM_CODE)))) == []
+
+
+def test_the_inside_of_a_servers_result_is_not_judged():
+    assert lint(body(user("Hi"), assistant(server_call(), server_result(content=[text("")])), user("Go on"))) == []
+
+
 def test_a_clients_result_does_not_answer_a_server_call():
     assert lint(body(assistant(server_call("s")), user(result("s"), "Go on"))) == [
         orphan("messages[1].content[0]"),

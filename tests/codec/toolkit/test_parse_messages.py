@@ -255,3 +255,8 @@ def test_a_history_may_hold_the_sdks_own_blocks():
     call = ToolUseBlock(type="tool_use", id="a", name="echo", input={"n": 1})
     request, _ = parse_request({"model": "m", "messages": [{"role": "assistant", "content": [said, call]}]})
     assert request.messages == (Message("assistant", ["7", ToolCallPart("a", "echo", {"n": 1})]),)
+
+
+def test_what_the_sdk_parsed_is_left_out_of_a_block_that_was_saved_with_it():
+    request, _ = parse_request(body(assistant(text("7", parsed_output=7))))
+    assert request.messages == (Message("assistant", ["7"]),)

@@ -255,6 +255,11 @@ TOO_DEEP = "nests deeper than the limit of 128 levels, or holds a cycle"
             "output_config",
             f"ModelRequest.output_schema: {TOO_DEEP} [json-limits]",
         ),
+        (
+            body(context_management={"edits": nested(128)}),
+            "context_management",
+            f"Options.context_management: {TOO_DEEP} [json-limits]",
+        ),
     ],
 )
 def test_what_is_no_request_is_named(given, path, detail):
