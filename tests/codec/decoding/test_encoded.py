@@ -47,6 +47,12 @@ def test_a_renamed_tool_gets_its_name_back_in_deltas_calls_and_cut_calls():
     assert w.decode_message(body(use), None).tool_calls[0].name == use["name"]
 
 
+def test_a_custom_tool_given_as_wire_json_gets_its_name_back():
+    request = encoded(tools=[w.ServerTool({"type": "custom", "name": "a.b", "input_schema": {"type": "object"}})])
+    [call] = w.decode_message(body(USE | {"name": request.body["tools"][0]["name"]}), request).tool_calls
+    assert call.name == "a.b"
+
+
 def test_a_server_call_or_an_undeclared_tool_keeps_its_name():
     request = encoded(tools=[w.Tool("files.read")])
     search = SEARCH | {"name": request.body["tools"][0]["name"]}

@@ -324,3 +324,9 @@ def test_strict_blames_the_repair_that_dropped_an_unsendable_file_and_not_an_ear
 def test_a_data_url_that_names_no_type_takes_it_from_its_bytes():
     body, _, _ = sent(ask(user(FilePart("image/png", url="data:;base64,iVBORw0KGgo="))))
     assert body["messages"] == [user_json(PNG_BLOCK)]
+
+
+def test_a_text_file_that_holds_the_base64_of_an_image_stays_text():
+    data = PNG_BLOCK["source"]["data"]
+    document = {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": data}}
+    assert_in_every_mode(ask(user(FilePart("text/plain", data=data.encode()))), sends(user_json(document)))

@@ -15,6 +15,7 @@ from tests.codec.encoding.support import (
     ask,
     assert_repaired,
     assistant_json,
+    at,
     call,
     call_json,
     filled,
@@ -259,3 +260,13 @@ def test_a_marker_that_moved_within_the_messages_goes_before_any_on_the_system_p
     prompt = [TextPart(letter, cache=True) for letter in "abc"]
     notes = sent(ask(user("d", TextPart("", cache=True), TextPart("e", cache=True)), system=prompt))[2]
     assert notes[-1][:2] == ("cache-too-many", "messages[0].content[1]")
+
+
+def test_bare_tool_output_in_several_messages_gives_a_note_for_each():
+    notes = sent(ask(HI, tool_results("a"), tool_results("b")))[2]
+    assert [path for rule, path, _ in notes if rule == "tool-result-orphan"] == [at(1, 0), at(2, 0)]
+
+
+def test_whitespace_in_several_replies_gives_a_note_for_each():
+    notes = sent(ask(HI, assistant(" ", "a"), HI, assistant("b", " "), HI))[2]
+    assert [note[:2] for note in notes] == [("text-whitespace", at(1, 0)), ("text-whitespace", at(3, 1))]

@@ -22,7 +22,19 @@ from tests.codec.encoding.support import (
     tool_json,
     user_json,
 )
-from weft_codec import EncodeError, Message, ModelRequest, Tool, ToolCallPart, ToolChoice, assistant, tool_results, user
+from weft_codec import (
+    EncodeError,
+    Message,
+    ModelRequest,
+    Options,
+    Tool,
+    ToolCallPart,
+    ToolChoice,
+    assistant,
+    encode,
+    tool_results,
+    user,
+)
 
 NAN, INFINITY = float("nan"), float("inf")
 LIMIT = 128_000_000
@@ -99,6 +111,11 @@ def test_surrogates_are_mended_in_settings():
     notes = map(mended, ["options.extra_body", "options.stop", "container"])
     expected = sends(new="\ufffd", stop_sequences=["\ufffd"], container="\ufffd", notes=notes)
     assert_in_every_mode(ask(container="\ud800"), expected, stop="\ud800", extra_body={"new": "\ud800"})
+
+
+def test_a_surrogate_in_the_models_name_is_traced_to_its_option():
+    encoded = encode(ask(), Options("model\ud800"))
+    assert (encoded.body["model"], [note.path for note in encoded.notes]) == ("model\ufffd", ["options.model"])
 
 
 def test_a_tool_with_a_surrogate_in_its_name_can_be_forced():

@@ -195,6 +195,11 @@ def test_an_empty_turn_between_a_system_message_and_a_user_travels_as_a_placehol
     )
 
 
+def test_the_placeholder_keeps_the_note_of_the_move_that_called_for_it():
+    notes = sent(ask(HI, RULE, HI, assistant(), HI), OPUS_5)[2]
+    assert [note[:2] for note in notes] == [("system-role-position", at(1)), ("message-empty", at(3))]
+
+
 def test_the_placeholder_is_the_last_of_several_empty_turns():
     notes = [filled(4), skipped(2), skipped(3)]
     expected = sends(HI_JSON, RULE_JSON, assistant_json("(empty message)"), HI_JSON, notes=notes)
