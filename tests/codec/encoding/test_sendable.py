@@ -184,6 +184,11 @@ def test_early_parts_of_a_long_transcript_count_toward_the_limit():
 
 
 @pytest.mark.slow
+def test_a_transcript_that_was_mended_is_still_measured_in_bytes():
+    assert refusal(ask(user("\ud800", "é" * (LIMIT // 2)))) == TOO_LARGE
+
+
+@pytest.mark.slow
 def test_settings_count_toward_the_limit():
     half = "a" * (LIMIT // 2)
     assert refusal(ask(), stop=half, extra_body={"new": half}) == TOO_LARGE
