@@ -136,7 +136,7 @@ def _odd_exchange(draw: st.DrawFn) -> list[Message]:
 
 
 _strays = st.lists(st.sampled_from(_STRAY_PARTS), min_size=1, max_size=6)
-# The longer a list of faults above, the more often it is drawn from.
+# Runs weigh most: there are many of them, and a draw takes only one, while stray parts come several at a time.
 _faults = st.sampled_from([*["parts"] * 2, "reply", *["run"] * 4, *["exchange"] * 2, "lose", "move"])
 
 
