@@ -1,20 +1,22 @@
 """The asynchronous loop, for asyncio."""
 
 import asyncio
+import os
 import weakref
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from time import monotonic
 from typing import Any, Self
 
 import anthropic
 
+from weft_anthropic import _sdk
 from weft_anthropic._alarm import Alarm
 from weft_anthropic._base import ModelBase
-from weft_anthropic._call import DRAIN, Call, token_count
+from weft_anthropic._call import CURRENT, Call
 from weft_anthropic._clients import AsyncClient, Pool
 from weft_anthropic._streams import AsyncModelStream
-from weft_codec import ModelEvent, ModelFinish, ModelRequest, StreamError
+from weft_codec import ModelEvent, ModelFinish, ModelRequest
 
 
 class AsyncModel(ModelBase[AsyncClient]):
@@ -25,8 +27,8 @@ class AsyncModel(ModelBase[AsyncClient]):
 
     def stream(self, request: ModelRequest, *, timeout: float | None = None) -> AsyncModelStream:
         """The reply's events, as they come. Use it with `async with`; it is never awaited."""
-        call = self._call(request, timeout)
-        return AsyncModelStream._of_call(self._events(call), call.decoder)
+        call, alarm = self._call(request, timeout, streams=True), Alarm()
+        return AsyncModelStream._of_call(self._events(call, alarm), call.decoder, alarm)
 
     async def generate(self, request: ModelRequest, *, timeout: float | None = None) -> ModelFinish:
         """The complete reply."""
@@ -37,14 +39,13 @@ class AsyncModel(ModelBase[AsyncClient]):
 
     async def count_tokens(self, request: ModelRequest, *, timeout: float | None = None) -> int:
         """The API's count of the input tokens in what `stream` would send."""
-        call, client = self._call(request, timeout), await self._client()
-        with call.opening(client) as first_gap:
-            async with asyncio.timeout(first_gap):
-                return token_count(await client.messages.count_tokens(**call.encoded.count_kwargs()))
+        call, alarm, client = self._call(request, timeout, streams=False), Alarm(), await self._client()
+        with _Timer(call, alarm, client) as timer, call.failures(), alarm:
+            return call.token_count(await _sent(call, client.messages.count_tokens, timer.keywords))
 
     async def close(self) -> None:
         """Release the running loop's connections; a later call opens new ones. An injected client stays open."""
-        if entry := self._pools.get(asyncio.get_running_loop()):
+        if entry := self._pools.get((os.getpid(), asyncio.get_running_loop())):
             await entry[1].aclose()
 
     async def __aenter__(self) -> Self:
@@ -56,69 +57,92 @@ class AsyncModel(ModelBase[AsyncClient]):
     async def _client(self) -> Any:
         if self._injected is not None:
             return self._injected
-        keywords, loop = self._credentials.read(), asyncio.get_running_loop()
-        if loop not in self._pools:
+        keywords, key = self._credentials.read(), (os.getpid(), asyncio.get_running_loop())
+        if key not in self._pools:
             # A loop that was closed by hand never finished its keeper.
-            for closed in [other for other in list(self._pools) if other.is_closed()]:
+            for closed in [other for other in list(self._pools) if other[1].is_closed()]:
                 self._pools.pop(closed, None)
             pool = Pool(anthropic.AsyncAnthropic, keywords)
-            self._pools[loop] = (pool, keeper := _keep(weakref.ref(self), loop, pool))
+            self._pools[key] = (pool, keeper := _keep(weakref.ref(self), key, pool))
             await anext(keeper)
-        return self._pools[loop][0].client(keywords)
+        return self._pools[key][0].client(keywords)
 
-    async def _events(self, call: Call) -> AsyncIterator[ModelEvent | None]:
+    async def _events(self, call: Call, alarm: Alarm) -> AsyncIterator[ModelEvent | None]:
         client = await self._client()
         async with AsyncExitStack() as stack:
-            with call.opening(client) as first_gap:
-                async with asyncio.timeout(first_gap):
-                    opening = client.messages.with_streaming_response.create(**call.stream_kwargs(client))
-                    raw = await stack.enter_async_context(opening)
-            call.opened(raw.http_response)
-            events = aiter(await raw.parse(to=anthropic.AsyncStream[object]))
-            stack.push_async_callback(_abandon, raw, events)
-            alarmed = (
-                events if call.timeout is None else stack.enter_context(Alarm(events, call.deadline - monotonic()))
-            )
-            yield None
-            try:
-                async for event in alarmed:
-                    call.check_deadline()
+            with _Timer(call, alarm, client) as timer, call.failures():
+                stream = await _sent(call, client.messages.create, timer.keywords)
+                call.opened(stream.response)
+                stack.push_async_callback(_abandon, stream, call, events := _sdk.async_events(stream, call))
+                yield None
+                call.listen()
+                async for event in events:
                     decoded = call.decoder.feed(event)
                     if decoded and isinstance(decoded[-1], ModelFinish):
-                        await _drain(events, call.drain_ends() - monotonic())
                         break
                     for item in decoded:
                         yield item
+                    call.listen()
                 else:
                     decoded = call.decoder.end()
-            except StreamError:
-                raise
-            except Exception as error:
-                raise call.broken(error) from error
+            call.finished()
+            await _drain(events, call, call.left())
         for item in decoded:
             yield item
 
 
-async def _keep(owner: weakref.ref[AsyncModel], loop: object, pool: Pool) -> AsyncGenerator[None]:
+class _Timer:
+    """Starts a call's clocks, and watches them with one timer: one for each event would cost a third more CPU."""
+
+    def __init__(self, call: Call, alarm: Alarm, client: Any) -> None:
+        self._call, self._alarm, self.keywords = call, alarm, call.start(client)
+
+    def __enter__(self) -> Self:
+        self._handle = asyncio.get_running_loop().call_later(self._call.left(), self._look)
+        return self
+
+    def _look(self) -> None:
+        if not self._alarm.is_waiting:
+            self._call.heard = monotonic()
+        if self._call.left() > 0:
+            self.__enter__()
+        else:
+            self._alarm.ring(self._call.timed_out())
+
+    def __exit__(self, *exc_info: object) -> None:
+        self._handle.cancel()
+
+
+async def _sent(call: Call, method: Callable[..., Awaitable[Any]], keywords: dict[str, Any]) -> Any:
+    token = CURRENT.set(call)
+    try:
+        return await method(**keywords)
+    finally:
+        CURRENT.reset(token)
+
+
+async def _keep(owner: weakref.ref[AsyncModel], key: tuple[int, object], pool: Pool) -> AsyncGenerator[None]:
     """Closes a pool when its loop ends or its model is dropped: asyncio then finishes a suspended async generator."""
     try:
         yield
     finally:
         if (model := owner()) is not None:
-            del model._pools[loop]
-        await pool.owner.close()
+            del model._pools[key]
+        if key[0] == os.getpid():  # pragma: no branch - coverage does not follow a fork
+            await pool.owner.close()
 
 
-async def _drain(events: AsyncIterator[object], patience: float) -> None:
-    give_up = monotonic() + DRAIN
+async def _drain(events: AsyncIterator[object], call: Call, patience: float) -> None:
     # The reply is complete or abandoned, so a failure here costs only the connection.
     with suppress(Exception):
         async with asyncio.timeout(patience):
-            while monotonic() < give_up:
-                await anext(events)
+            async for _ in events:
+                call.listen()
 
 
-async def _abandon(raw: Any, events: AsyncIterator[object]) -> None:
+async def _abandon(stream: Any, call: Call, events: AsyncIterator[object]) -> None:
     """Run the SDK's nested generators to their end. Dropped while suspended, each would cost the loop a task."""
-    await raw.close()
-    await _drain(events, 0)
+    if not stream.response.is_closed:
+        await stream.close()
+        call.finished()
+        await _drain(events, call, 0)

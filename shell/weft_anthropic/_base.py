@@ -1,7 +1,6 @@
 """What `Model` and `AsyncModel` share: their arguments, and the encoding of each call."""
 
 import logging
-import threading
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
@@ -16,7 +15,7 @@ _SETTINGS = ("options.", "params.", "thinking", "effort")
 
 
 class ModelBase(Generic[ClientT]):
-    __slots__ = ("__weakref__", "_credentials", "_idle_timeout", "_injected", "_lock", "_options", "_pools", "_warned")
+    __slots__ = ("__weakref__", "_credentials", "_idle_timeout", "_injected", "_options", "_pools", "_warned")
     _client_types: ClassVar[Any]
 
     def __init__(
@@ -67,8 +66,7 @@ class ModelBase(Generic[ClientT]):
                 raise TypeError(f"client: {detail}, not {type(client).__name__}")
             self._injected, self._options = adopt(client, self._options)
         self._pools: dict[Any, Any] = {}
-        self._warned: set[tuple[str, str]] = set()
-        self._lock = threading.Lock()
+        self._warned: dict[tuple[str, str], object] = {}
 
     @property
     def name(self) -> str:
@@ -83,15 +81,14 @@ class ModelBase(Generic[ClientT]):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
 
-    def _call(self, request: ModelRequest, timeout: float | None) -> Call:
-        call = Call(encode(request, self._options), self._idle_timeout, timeout)
+    def _call(self, request: ModelRequest, timeout: float | None, *, streams: bool) -> Call:
+        call = Call(encode(request, self._options), self._idle_timeout, timeout, streams=streams)
         for note in call.encoded.notes:
             _log.log(self._level(note), "%r: %s", self, note)
         return call
 
     def _level(self, note: Note) -> int:
-        with self._lock:
-            if not note.path.startswith(_SETTINGS) or (note.rule, note.path) in self._warned:
-                return logging.DEBUG
-            self._warned.add((note.rule, note.path))
-            return logging.WARNING
+        # With no lock, which a fork could inherit in its held state.
+        mine = object()
+        is_first = note.path.startswith(_SETTINGS) and self._warned.setdefault((note.rule, note.path), mine) is mine
+        return logging.WARNING if is_first else logging.DEBUG

@@ -2,13 +2,15 @@
 
 import os
 from typing import Any, Literal, TypeAlias
+from weakref import WeakSet
 
 import anthropic
 import attrs
 from attrs import field
 
-from weft_anthropic._call import Attempts
+from weft_anthropic import _sdk
 from weft_anthropic._errors import RequestsDeniedError
+from weft_anthropic._wire import AsyncWire, Wire
 from weft_codec import Options, WeftError
 
 Client: TypeAlias = (
@@ -29,11 +31,15 @@ _PLATFORMS: dict[Platform, tuple[type, ...]] = {
 }
 
 
+def _adapted(client: Any) -> Any:
+    return _sdk.adapt(client, AsyncWire if isinstance(client, AsyncClient) else Wire)
+
+
 def adopt(client: Any, options: Options) -> tuple[Any, Options]:
     """A copy of the caller's client that shares its connections, and the options as that client changes them."""
     platform: Platform = next((name for name, kinds in _PLATFORMS.items() if isinstance(client, kinds)), "anthropic")
     # A request's header replaces the client's, so the codec must know the client's betas and version to keep them.
-    theirs = {name.lower(): value for name, value in client._custom_headers.items() if isinstance(value, str)}
+    theirs = _sdk.own_headers(client)
     headers = options.extra_headers
     for name in sorted(theirs.keys() & {"anthropic-beta", "anthropic-version"}):
         given = next((key for key in headers if key.lower() == name), name)
@@ -41,8 +47,7 @@ def adopt(client: Any, options: Options) -> tuple[Any, Options]:
             betas = f"{theirs[name]},{headers[given]}".split(",")
             headers[given] = ",".join(dict.fromkeys(beta.strip() for beta in betas))
         headers.setdefault(given, theirs[name])
-    copy = client.copy(middleware=[Attempts(), *client.middleware])
-    return copy, attrs.evolve(options, platform=platform, extra_headers=headers)
+    return _adapted(client), attrs.evolve(options, platform=platform, extra_headers=headers)
 
 
 def _optional(name: str, kind: type, value: object) -> None:
@@ -80,14 +85,23 @@ class Credentials:
 
 
 class Pool:
-    """One set of connections, which outlives a change of key or URL."""
+    """One process's set of connections, which outlives a change of key or URL."""
 
     def __init__(self, kind: type[anthropic.Anthropic | anthropic.AsyncAnthropic], keywords: dict[str, Any]) -> None:
-        self.owner: Any = kind(**keywords, middleware=[Attempts()])
-        self._latest = (keywords, self.owner)
+        self.owner: Any = kind(**keywords)
+        self.lines: set[Any] = set()
+        self._latest = (keywords, _adapted(self.owner))
+        _POOLS.add(self)
 
     def client(self, keywords: dict[str, Any]) -> Any:
         latest = self._latest
         if latest[0] != keywords:
-            latest = self._latest = (keywords, self.owner.copy(**keywords))
+            latest = self._latest = (keywords, _adapted(self.owner.copy(**keywords)))
         return latest[1]
+
+
+# A client closes its connections when it is collected, so a forked child keeps its parent's pools for good.
+_POOLS: WeakSet[Pool] = WeakSet()
+_INHERITED: list[Pool] = []
+if hasattr(os, "register_at_fork"):  # pragma: no branch
+    os.register_at_fork(after_in_child=lambda: _INHERITED.extend(_POOLS))

@@ -1,9 +1,13 @@
 """What a caller iterates, whether a model made it or a wrapper around one."""
 
-from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
+import asyncio
+import threading
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine, Iterable, Iterator
+from contextvars import ContextVar
 from itertools import groupby
-from typing import Protocol, Self, cast, runtime_checkable
+from typing import Any, Protocol, Self, runtime_checkable
 
+from weft_anthropic._alarm import Alarm
 from weft_codec import (
     Decoder,
     ModelEvent,
@@ -11,6 +15,7 @@ from weft_codec import (
     ModelReasoningDelta,
     ModelRequest,
     ModelTextDelta,
+    ModelToolCallDelta,
     Part,
     PartialReply,
     ReasoningPart,
@@ -20,6 +25,11 @@ from weft_codec import (
     assistant,
 )
 
+_END: Any = object()
+_DELTAS = (ModelTextDelta, ModelToolCallDelta, ModelReasoningDelta)
+_WRAPPER: ContextVar["ModelStream | None"] = ContextVar("weft_anthropic.wrapper", default=None)
+"""The stream whose generator is running. To stop it is to stop the stream that it waits for."""
+
 
 class _Progress:
     """How far a reply has come. A model's own stream asks its decoder; a wrapper's knows only the events."""
@@ -27,9 +37,11 @@ class _Progress:
     def __init__(self) -> None:
         self._decoder: Decoder | None = None
         self._deltas: list[ModelTextDelta | ModelReasoningDelta] = []
+        self._passed: tuple[type, ...] = ()
+        """The kinds of event of which nothing need be kept."""
         self._finish: ModelFinish | None = None
         self._error: Exception | None = None
-        self._started = self._closed = False
+        self._started = self._closed = self._stopped = False
 
     @property
     def finish(self) -> ModelFinish:
@@ -53,17 +65,25 @@ class _Progress:
             parts.append(TextPart(text) if kind is ModelTextDelta else ReasoningPart(text))
         return PartialReply(assistant(*parts))
 
-    def _record(self, event: ModelEvent) -> ModelEvent:
-        if isinstance(event, ModelFinish):
-            self._finish = event
-        elif self._decoder is None and isinstance(event, (ModelTextDelta, ModelReasoningDelta)):
-            self._deltas.append(event)
-        return event
+    def _stop_error(self) -> StreamError:
+        request_id = self._decoder.request_id if self._decoder else None
+        return StreamError("The stream was closed before its end", partial=self.partial, request_id=request_id)
 
-    def _check_end(self) -> None:
-        """The events have run out. Only a finish, or the caller's own leaving, makes that a quiet end."""
-        if self._finish is None and not self._closed:
-            raise self._error or StreamError("The stream ended without a finish", partial=self.partial, retryable=True)
+    def _settle(self, outcome: Any) -> Any:
+        """What a read gives or raises. Only a finish, or the reader's own leaving, makes for a quiet end."""
+        if self._stopped:
+            outcome = self._error or self._stop_error()
+        elif outcome is _END and self._finish is None and not self._closed:
+            message = "The stream ended without a finish"
+            outcome = self._error or StreamError(message, partial=self.partial, retryable=True)
+        if isinstance(outcome, Exception):
+            self._error = outcome
+            raise outcome
+        if isinstance(outcome, ModelFinish):
+            self._finish = outcome
+        elif self._decoder is None and isinstance(outcome, (ModelTextDelta, ModelReasoningDelta)):
+            self._deltas.append(outcome)
+        return outcome
 
 
 class ModelStream(_Progress):
@@ -72,47 +92,69 @@ class ModelStream(_Progress):
     def __init__(self, events: Iterable[ModelEvent]) -> None:
         super().__init__()
         self._events: Iterator[ModelEvent | None] = iter(events)
+        self._wake: Callable[[], None] = lambda: None
+        self._reading = threading.Lock()
+        self._thread: int | None = None
 
     @classmethod
-    def _of_call(cls, events: Iterator[ModelEvent | None], decoder: Decoder) -> Self:
+    def _of_call(cls, events: Iterator[ModelEvent | None], decoder: Decoder, wake: Callable[[], None]) -> Self:
         """The first of `events` is None, and says that the response has begun."""
         stream = cls(())
-        stream._events, stream._decoder = events, decoder
+        stream._events, stream._decoder, stream._wake, stream._passed = events, decoder, wake, _DELTAS
         return stream
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> ModelEvent:
-        self._started = True
+        event: ModelEvent = self._read() or self._read()
+        if event is _END:
+            raise StopIteration
+        return event
+
+    def _read(self) -> Any:
+        self._started, self._thread = True, threading.get_ident()
+        if (wrapper := _WRAPPER.get()) is not None:
+            wrapper._wake = self._stop
+            if wrapper._stopped:
+                self._stop()
+        token = _WRAPPER.set(self) if self._decoder is None else None
         try:
-            for event in self._events:
-                if event is not None:
-                    return self._record(event)
+            with self._reading:
+                outcome: object = _END if self._closed or self._stopped else next(self._events, _END)
         except Exception as error:
-            self._error = error
-            raise
-        self._check_end()
-        raise StopIteration
+            outcome = error
+        finally:
+            if token:
+                _WRAPPER.reset(token)
+        if self._stopped:
+            self.close()
+        return outcome if type(outcome) in self._passed and not self._stopped else self._settle(outcome)
 
     def __enter__(self) -> Self:
         if self._decoder is not None and not self._started:
-            self._started = True
-            try:
-                next(self._events, None)
-            except Exception as error:
-                self._error = error
-                raise
+            self._read()
         return self
 
     def __exit__(self, *exc_info: object) -> None:
         self.close()
 
+    def _stop(self) -> None:
+        if self._finish is None and not self._closed:
+            self._stopped = True
+        self._wake()
+
     def close(self) -> None:
-        """Stop reading and release the response."""
-        events, self._events, self._closed = self._events, iter(()), True
-        if hasattr(events, "close"):
-            events.close()
+        """Stop reading and release the response. From another thread, it gives the reader a StreamError."""
+        if self._reading.locked() or self._thread not in (None, threading.get_ident()):
+            self._stop()
+        self._closed = True
+        # Otherwise the read that is under way comes back here.
+        if self._reading.acquire(blocking=False):
+            events, self._events = self._events, iter(())
+            self._reading.release()
+            if hasattr(events, "close"):
+                events.close()
 
 
 class AsyncModelStream(_Progress):
@@ -120,51 +162,60 @@ class AsyncModelStream(_Progress):
 
     def __init__(self, events: AsyncIterable[ModelEvent]) -> None:
         super().__init__()
-        self._events: AsyncIterator[ModelEvent | None] = aiter(events)
+        self._events: Any = aiter(events)
+        self._alarm = Alarm()
 
     @classmethod
-    def _of_call(cls, events: AsyncIterator[ModelEvent | None], decoder: Decoder) -> Self:
-        stream = cls(cast(AsyncIterator[ModelEvent], events))
-        stream._decoder = decoder
+    def _of_call(cls, events: AsyncIterator[Any], decoder: Decoder, alarm: Alarm) -> Self:
+        stream = cls(events)
+        stream._decoder, stream._alarm, stream._passed = decoder, alarm, _DELTAS
         return stream
 
     def __aiter__(self) -> Self:
         return self
 
-    async def __anext__(self) -> ModelEvent:
+    def __anext__(self) -> Coroutine[Any, Any, ModelEvent]:
+        return self._read(entering=False)
+
+    async def _read(self, *, entering: bool) -> Any:
         self._started = True
-        if self._closed:
-            raise StopAsyncIteration
         try:
-            async for event in self._events:
-                if event is not None:
-                    return self._record(event)
+            with self._alarm:
+                outcome = _END if self._closed else await anext(self._events)
+                if outcome is None and not entering:
+                    outcome = await anext(self._events)
         except Exception as error:
-            self._error = error
-            raise
-        self._check_end()
-        raise StopAsyncIteration
+            outcome = _END if isinstance(error, StopAsyncIteration) else error
+        if self._stopped:
+            await self.close()
+        elif type(outcome) in self._passed:
+            return outcome
+        if self._settle(outcome) is _END and not entering:
+            raise StopAsyncIteration
+        return outcome
 
     async def __aenter__(self) -> Self:
         if self._decoder is not None and not self._started:
-            self._started = True
-            try:
-                await anext(self._events, None)
-            except Exception as error:
-                self._error = error
-                raise
+            await self._read(entering=True)
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:
         await self.close()
 
     async def close(self) -> None:
-        """Stop reading and release the response."""
+        """Stop reading and release the response. From another task, it gives the reader a StreamError."""
+        task = self._alarm.task
+        if task and task is not asyncio.current_task() and not (task.done() or self._finish or self._closed):
+            self._stopped = True
         self._closed = True
-        if isinstance(self._events, AsyncModelStream):
-            await self._events.close()
-        elif hasattr(self._events, "aclose"):
-            await self._events.aclose()
+        if self._alarm.is_waiting:
+            self._alarm.ring(self._stop_error())
+            return
+        events, self._events = self._events, None
+        if isinstance(events, AsyncModelStream):
+            await events.close()
+        elif hasattr(events, "aclose"):
+            await events.aclose()
 
 
 @runtime_checkable

@@ -1,18 +1,20 @@
 """The synchronous loop."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, suppress
-from time import monotonic
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from typing import Any, Self
 
 import anthropic
 
+from weft_anthropic import _sdk
 from weft_anthropic._base import ModelBase
-from weft_anthropic._call import Call, token_count
+from weft_anthropic._call import CURRENT, Call
 from weft_anthropic._clients import Client, Pool
+from weft_anthropic._line import LINE, Line
 from weft_anthropic._streams import ModelStream
-from weft_anthropic._watchdog import Watchdog
-from weft_codec import ModelEvent, ModelFinish, ModelRequest, StreamError
+from weft_codec import ModelEvent, ModelFinish, ModelRequest
 
 
 class Model(ModelBase[Client]):
@@ -23,8 +25,8 @@ class Model(ModelBase[Client]):
 
     def stream(self, request: ModelRequest, *, timeout: float | None = None) -> ModelStream:
         """The reply's events, as they come. `timeout` is the hard limit, in seconds, on the whole call."""
-        call = self._call(request, timeout)
-        return ModelStream._of_call(self._events(call), call.decoder)
+        line = Line(call := self._call(request, timeout, streams=True))
+        return ModelStream._of_call(self._events(call, line), call.decoder, line.cut)
 
     def generate(self, request: ModelRequest, *, timeout: float | None = None) -> ModelFinish:
         """The complete reply."""
@@ -35,13 +37,15 @@ class Model(ModelBase[Client]):
 
     def count_tokens(self, request: ModelRequest, *, timeout: float | None = None) -> int:
         """The API's count of the input tokens in what `stream` would send."""
-        call, client = self._call(request, timeout), self._client()
-        with call.opening(client):
-            return token_count(client.messages.count_tokens(**call.encoded.count_kwargs()))
+        line = Line(call := self._call(request, timeout, streams=False))
+        with self._client(line) as client, call.failures():
+            return call.token_count(copy_context().run(_sent, line, client.messages.count_tokens, call.start(client)))
 
     def close(self) -> None:
         """Release the model's connections; a later call opens new ones. An injected client stays open."""
-        if pool := self._pools.pop(None, None):
+        if pool := self._pools.pop(os.getpid(), None):
+            for line in list(pool.lines):
+                line.cut()
             pool.owner.close()
 
     def __enter__(self) -> Self:
@@ -50,47 +54,46 @@ class Model(ModelBase[Client]):
     def __exit__(self, *exc_info: object) -> None:
         self.close()
 
-    def _client(self) -> Any:
-        if self._injected is not None:
-            return self._injected
-        keywords = self._credentials.read()
-        with self._lock:
-            pool = self._pools[None] = self._pools.get(None) or Pool(anthropic.Anthropic, keywords)
-        return pool.client(keywords)
+    @contextmanager
+    def _client(self, line: Line) -> Iterator[Any]:
+        client, lines = self._injected, set()
+        if client is None:
+            keywords, pid = self._credentials.read(), os.getpid()
+            pool = self._pools.get(pid) or self._pools.setdefault(pid, Pool(anthropic.Anthropic, keywords))
+            client, lines = pool.client(keywords), pool.lines
+        try:
+            lines.add(line)
+            yield client
+        finally:
+            lines.discard(line)
 
-    def _events(self, call: Call) -> Iterator[ModelEvent | None]:
-        client = self._client()
-        with ExitStack() as stack:
-            with call.opening(client):
-                raw = stack.enter_context(client.messages.with_streaming_response.create(**call.stream_kwargs(client)))
-            call.opened(raw.http_response)
-            watchdog = stack.enter_context(Watchdog(raw.http_response, None if call.timeout is None else call.deadline))
-            events = iter(raw.parse(to=anthropic.Stream[object]))
+    def _events(self, call: Call, line: Line) -> Iterator[ModelEvent | None]:
+        with (
+            self._client(line) as client,
+            call.failures(),
+            copy_context().run(_sent, line, client.messages.create, call.start(client)) as stream,
+        ):
+            call.opened(stream.response)
+            events = _sdk.events(stream, call)
             yield None
-            try:
-                for event in events:
-                    call.check_deadline()
-                    decoded = call.decoder.feed(event)
-                    if decoded and isinstance(decoded[-1], ModelFinish):
-                        _drain(events, watchdog, call.drain_ends())
-                        break
-                    yield from decoded
-                else:
-                    call.check_deadline()
-                    decoded = call.decoder.end()
-            except StreamError:
-                raise
-            except Exception as error:
-                raise call.broken(error) from error
+            call.listen()
+            for event in events:
+                decoded = call.decoder.feed(event)
+                if decoded and isinstance(decoded[-1], ModelFinish):
+                    call.finished()
+                    # A failure here costs only the connection.
+                    with suppress(Exception):
+                        for _ in events:
+                            call.listen()
+                    break
+                yield from decoded
+                call.listen()
+            else:
+                decoded = call.decoder.end()
         yield from decoded
 
 
-def _drain(events: Iterator[object], watchdog: Watchdog, give_up: float) -> None:
-    # Without a socket to cut, nothing could end the wait.
-    if not watchdog.cut_at(give_up):
-        return
-    # The reply is complete, so a failure here costs only the connection.
-    with suppress(Exception):
-        # A socket that was cut still hands over what it had buffered.
-        while monotonic() < give_up:
-            next(events)
+def _sent(line: Line, method: Callable[..., Any], keywords: dict[str, Any]) -> Any:
+    CURRENT.set(line.call)
+    LINE.set(line)
+    return method(**keywords)

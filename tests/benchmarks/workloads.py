@@ -89,7 +89,7 @@ def wrecked(messages):
 
 @contextmanager
 def server():
-    """Yields a URL. Under it, /text/N streams N deltas, /arguments/N streams N bytes, and /cut/N breaks after N."""
+    """Yields a URL. Under it, /text/N and /paced/N stream N deltas, /arguments/N N bytes; /cut/N breaks after N."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-m", __name__], **pipes) as process:
         yield process.stdout.readline().strip()
@@ -97,12 +97,14 @@ def server():
 
 if __name__ == "__main__":
     from weft_anthropic.testing._server import Server
-    from weft_anthropic.testing._wire import Answer, Reset, frame
+    from weft_anthropic.testing._wire import Answer, Pause, Reset, frame
 
     @cache
     def answer(path):
         _, kind, size, *_ = path.split("/")
         steps = [frame(event, "sse") for event in (argument_events if kind == "arguments" else text_events)(int(size))]
+        if kind == "paced":
+            steps = [step for event in steps for step in (Pause(0.001), event)]
         return Answer(200, {"content-type": "text/event-stream"}, [*steps[:-3], Reset()] if kind == "cut" else steps)
 
     with Server(lambda path, headers, body: answer(path)).running() as url:

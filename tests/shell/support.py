@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import threading
 import time
 from itertools import chain
 
@@ -40,6 +41,10 @@ def eventually(condition, sleep=time.sleep):
     while not condition() and time.monotonic() < give_up:
         sleep(0.005)
     return condition()
+
+
+def relays():
+    return [thread for thread in threading.enumerate() if thread.name == "weft-relay"]
 
 
 class Served:

@@ -2,17 +2,15 @@
 
 import asyncio
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 
 import httpx2
 import pytest
 
-from tests.shell.support import HELLO, KEY, PATIENCE, SHORT, eventually, followed_by
-from weft_anthropic._watchdog import Watchdog
+from tests.shell.support import HELLO, KEY, PATIENCE, SHORT, followed_by
 from weft_anthropic.testing import FakeAPI, Fault
-from weft_anthropic.testing._wire import Answer, Pause
+from weft_anthropic.testing._wire import Pause
 from weft_codec import ModelRequest, StreamError, user
 
 PING = b'event: ping\ndata: {"type": "ping"}\n\n'
@@ -72,31 +70,32 @@ def test_the_drain_does_not_outlast_the_deadline(drive, monkeypatch):
     assert model.generate(HELLO, timeout=2 * SHORT).text == "Hi"
 
 
-def test_a_watchdog_does_not_cut_a_connection_that_another_call_has_taken(sync):
-    api = sync.serve(respond=lambda path, *_: Answer(200, {}, [Pause(2 * SHORT * (path == "/slow")), b"body"]))
-    with (
-        httpx2.Client(base_url=api.url) as client,
-        client.stream("POST", "/quick") as response,
-        Watchdog(response, time.monotonic() + SHORT),
-    ):
-        response.read()
-        assert client.post("/slow").text == "body"
+def test_stopping_a_stream_does_not_cut_a_connection_that_another_call_has_taken(sync):
+    api = sync.serve("Hi", Fault.stall("Again", seconds=SHORT))
+    model = sync.model(api)
+    first = model.stream(HELLO)
+    list(first)
+    with model.stream(HELLO) as second, ThreadPoolExecutor(1) as other:
+        other.submit(first.close).result()
+        assert list(second)[-1].text == "Again"
     assert api.server.accepted == 1
 
 
-def test_the_collector_may_close_a_stream_on_the_watchdogs_own_thread(sync, monkeypatch):
-    api, stopped = sync.serve(Fault.stall()), []
+def test_the_collector_may_close_a_stream_on_its_own_relay_thread(sync):
+    closers = []
 
-    def collect(watchdog):
-        stream.close()
-        stopped.append(threading.current_thread())
+    class Body(httpx2.SyncByteStream):
+        def __iter__(self):
+            yield PING
+            stream.close()
+            closers.append(threading.current_thread().name)
+            yield PING
 
-    sync.model(sync.serve("Warm")).generate(HELLO)
-    monkeypatch.setattr(Watchdog, "_cut", collect)
-    stream = sync.model(api).stream(HELLO, timeout=2 * SHORT).__enter__()
-    assert eventually(lambda: stopped)
-    stopped[0].join()
-    assert api.is_left()
+    transport = httpx2.MockTransport(lambda request: httpx2.Response(200, stream=Body()))
+    client = sync.client(api_key=KEY, base_url="http://127.0.0.1", http_client=httpx2.Client(transport=transport))
+    with sync.bare(client=client).stream(HELLO) as stream, pytest.raises(StreamError, match="closed"):
+        next(stream)
+    assert closers == ["weft-relay"]
 
 
 def test_a_hundred_calls_at_once_each_get_their_own_reply(drive):

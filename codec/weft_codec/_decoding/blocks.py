@@ -25,6 +25,8 @@ FRAGMENTS = MappingProxyType(
 )
 """For each delta that carries a piece of a string: its key, and the one typed block that it may extend."""
 
+_new, _set = object.__new__, object.__setattr__
+
 
 class MalformedError(ValueError):
     """The stream breaks the protocol. The decoder turns this into a StreamError."""
@@ -71,9 +73,9 @@ class ReplyBlock:
         if self.kind != owner:
             return []
         if key == "text":
-            return [ModelTextDelta(piece, index=self.index)]
+            return [_text_delta(piece, self.index)]
         if key == "partial_json":
-            return [ModelToolCallDelta(self.index, self.id, self.name, piece)]
+            return [_call_delta(self.index, self.id, self.name, piece)]
         text, signature = (piece, "") if key == "thinking" else ("", piece)
         return [ModelReasoningDelta(text, signature, index=self.index)]
 
@@ -135,6 +137,23 @@ class ReplyBlock:
             args = unwrap(block["input"]) if self._alias and self._alias.wrapped else block["input"]
             block |= {"name": self.name, "input": freeze_parsed(args, f"block {self.index}.input")}
         return from_block(block, f"block {self.index}") if self.kind in TYPED else OpaquePart(block)
+
+
+# A reply has thousands of deltas, whose fields the decoder has checked already. These two skip the validators.
+def _text_delta(text: str, index: int) -> ModelTextDelta:
+    delta = _new(ModelTextDelta)
+    _set(delta, "text", text)
+    _set(delta, "index", index)
+    return delta
+
+
+def _call_delta(index: int, call_id: str, name: str, args: str) -> ModelToolCallDelta:
+    delta = _new(ModelToolCallDelta)
+    _set(delta, "index", index)
+    _set(delta, "id", call_id)
+    _set(delta, "name", name)
+    _set(delta, "args", args)
+    return delta
 
 
 def _arguments(raw: str) -> Object | None:

@@ -100,7 +100,7 @@ def read_error(body: object) -> tuple[str | None, str]:
     outer = as_object(body[0] if isinstance(body, list) and body else body)
     error = as_object(outer.get("error")) or outer
     wordings = (body, *(error.get(key) for key in ("message", "Message", "detail", "error")))
-    return as_text(error.get("type")) or None, next(filter(None, map(as_text, wordings)), "")[:_QUOTED]
+    return as_text(error.get("type"))[:_QUOTED] or None, next(filter(None, map(as_text, wordings)), "")[:_QUOTED]
 
 
 def _seconds(text: str, per_second: int) -> float | None:
