@@ -28,6 +28,7 @@ from weft_codec import (
     lint,
     load_messages,
     parse_request,
+    repair,
     user,
 )
 
@@ -135,6 +136,23 @@ def test_lint_finds_no_error_in_what_the_api_accepted():
         if finding.severity == "error" and not (row.get("normalized") and finding.rule in PAIRING)
     ]
     assert wrong == []
+
+
+def test_repair_leaves_what_the_api_accepted_as_it_is():
+    for row in (row for row in accepted() if not row.get("normalized")):
+        mended = repair(row["request"], headers=headers_of(row))
+        assert (json.dumps(mended.body), mended.notes) == (json.dumps(row["request"]), ()), row["id"]
+
+
+def test_repair_mends_rejected_requests():
+    def has_error(body, row):
+        return any(finding.severity == "error" for finding in lint(body, headers=headers_of(row)))
+
+    faulty = [row for row in rows() if row["status"] == 400 and row["request"] and has_error(row["request"], row)]
+    requests = [row for row in faulty if isinstance(row["request"].get("messages"), list)]
+    mended = [row for row in requests if not has_error(repair(row["request"], headers=headers_of(row)).body, row)]
+    print(f"{len(mended)} of {len(faulty)} mended")
+    assert mended
 
 
 def test_lint_finds_the_error_that_the_api_rejected():

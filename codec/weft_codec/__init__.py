@@ -3,11 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from weft_codec._api.encoded import Encoded
 from weft_codec._decoding.decoder import Decoder, decode, decode_message
 from weft_codec._decoding.errors import ContextOverflowError, StatusError, StreamError, decode_error
-from weft_codec._encoding.encode import encode
-from weft_codec._encoding.encoded import Encoded
+from weft_codec._engine.encode import encode
+from weft_codec._engine.foreign import lint, repair
 from weft_codec._errors import EncodeError, LoadError, OutputError, UnsupportedError, WeftError
+from weft_codec._rules.rule import Finding
 from weft_codec._values.events import (
     CutCall,
     FinishReason,
@@ -95,6 +97,7 @@ __all__ = [
     "lint",
     "load_messages",
     "parse_request",
+    "repair",
     "reply_events",
     "tool_results",
     "user",
@@ -102,19 +105,15 @@ __all__ = [
 
 # The tools load on first use, so that they stay off the production path.
 _TOOLS = {
-    "Finding": "lint.view",
     "PrefixChange": "diff",
     "diff_prefix": "diff",
     "encode_reply": "replies",
-    "lint": "lint",
     "parse_request": "parse",
     "reply_events": "replies",
 }
 
 if TYPE_CHECKING:
     from weft_codec._toolkit.diff import PrefixChange, diff_prefix
-    from weft_codec._toolkit.lint import lint
-    from weft_codec._toolkit.lint.view import Finding
     from weft_codec._toolkit.parse import parse_request
     from weft_codec._toolkit.replies import encode_reply, reply_events
 else:

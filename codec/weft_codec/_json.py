@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NoReturn, TypeAlias
 
 import attrs
@@ -17,8 +17,10 @@ MAX_BODY_DEPTH = MAX_DEPTH + 16
 MAX_BYTES = 128_000_000
 TOO_DEEP = f"nests deeper than the limit of {MAX_DEPTH} levels, or holds a cycle"
 
+BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 SURROGATE = re.compile("[\ud800-\udfff]")
 
+_PLAIN_KEY = re.compile(r"[\w$-]+", re.ASCII)
 _write = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=dict).encode
 _read = json.JSONDecoder().raw_decode
 compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False, check_circular=False).encode
@@ -112,6 +114,62 @@ def wire_size(value: object) -> int | None:
         return None
 
 
+def is_finite(value: object) -> bool:
+    """Whether it holds no NaN or infinity."""
+    try:
+        compact(value)
+    except ValueError:
+        return False
+    return True
+
+
+def written(value: Any, write: Callable[[Any], str] = compact) -> bytes:
+    """`write(value)` as bytes. The base64 of a file needs no escape, and is spliced in at a fraction of the cost."""
+    files: list[bytes] = []
+    pieces = write(_without_files(value, files)).encode().split(b'"\\u0000file"')
+    if len(pieces) != len(files) + 1:
+        return write(value).encode()
+    spliced = (part for data, piece in zip(files, pieces[1:], strict=True) for part in (b'"', data, b'"', piece))
+    return b"".join([pieces[0], *spliced])
+
+
+def written_each(values: list[Any]) -> list[bytes]:
+    """One call into C for many small values."""
+    pieces = compact([item for value in values for item in (value, "\0")]).encode()[1:-1].split(b',"\\u0000"')
+    if len(pieces) != len(values) + 1:
+        return list(map(written, values))
+    return [piece.removeprefix(b",") for piece in pieces[:-1]]
+
+
+def _without_files(value: Any, files: list[bytes]) -> Any:
+    if type(value) is list:
+        return [_without_files(item, files) for item in value]
+    if type(value) is not dict:
+        return value
+    if "content" in value:
+        return {**value, "content": _without_files(value["content"], files)}
+    data = as_text(as_object(value.get("source")).get("data"))
+    if len(data) < 4096 or not data.isascii() or (raw := data.encode()).translate(None, BASE64):
+        return value
+    files.append(raw)
+    return {**value, "source": {**value["source"], "data": "\0file"}}
+
+
+def copied(value: Any) -> Any:
+    """A copy that shares no dict or list."""
+    if type(value) is dict:
+        return {key: item if type(item) is str else copied(item) for key, item in value.items()}
+    return list(map(copied, value)) if type(value) is list else value
+
+
+def merged(body: Object, extra: Object) -> Object:
+    result = dict(body)
+    for key, value in extra.items():
+        both_objects = isinstance(value, dict) and isinstance(body.get(key), dict)
+        result[key] = merged(body[key], value) if both_objects else value
+    return result
+
+
 def parse(text: str) -> Any:
     """Parse JSON as its standard has it, without NaN and Infinity."""
     return json.loads(text, parse_constant=_no_constant)
@@ -129,10 +187,10 @@ def join_surrogates(text: str, lone: str) -> str:
 
 
 def step(path: str, key: str | int) -> str:
-    """The path of `key` inside `path`. An odd key is quoted, so that a path is safe to print."""
-    if isinstance(key, str) and re.fullmatch(r"[\w$-]+", key, re.ASCII):
-        return f"{path}.{key}" if path else key
-    return f"{path}[{key!r}]"
+    """The path of `key` inside `path`. An odd key is quoted, and a huge path shortened, so that it is safe to print."""
+    is_plain = isinstance(key, str) and _PLAIN_KEY.fullmatch(key)
+    path = f"{path}[{key!r}]" if not is_plain else f"{path}.{key}" if path else str(key)
+    return path if len(path) <= 2000 else f"{path[:200]}...{path[-200:]}"
 
 
 def from_sdk(value: Any) -> Any:

@@ -1,21 +1,19 @@
 """What `Model` and `AsyncModel` share: their arguments, and the encoding of each call."""
 
-import logging
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from weft_anthropic._call import Call, seconds
 from weft_anthropic._clients import Credentials, Platform, adopt
-from weft_codec import ModelProfile, ModelRequest, Note, Options, Thinking, encode
+from weft_anthropic._logs import NoteLog
+from weft_anthropic._memory import Memory
+from weft_codec import ModelProfile, ModelRequest, Options, Thinking
 
 ClientT = TypeVar("ClientT")
 
-_log = logging.getLogger("weft_anthropic")
-_SETTINGS = ("options.", "params.", "thinking", "effort")
-
 
 class ModelBase(Generic[ClientT]):
-    __slots__ = ("__weakref__", "_credentials", "_idle_timeout", "_injected", "_options", "_pools", "_warned")
+    __slots__ = ("__weakref__", "_credentials", "_idle_timeout", "_injected", "_log", "_memory", "_options", "_pools")
     _client_types: ClassVar[Any]
 
     def __init__(
@@ -66,7 +64,8 @@ class ModelBase(Generic[ClientT]):
                 raise TypeError(f"client: {detail}, not {type(client).__name__}")
             self._injected, self._options = adopt(client, self._options)
         self._pools: dict[Any, Any] = {}
-        self._warned: dict[tuple[str, str], object] = {}
+        self._memory = Memory()
+        self._log = NoteLog()
 
     @property
     def name(self) -> str:
@@ -82,13 +81,8 @@ class ModelBase(Generic[ClientT]):
         return f"{type(self).__name__}({self.name!r})"
 
     def _call(self, request: ModelRequest, timeout: float | None, *, streams: bool) -> Call:
-        call = Call(encode(request, self._options), self._idle_timeout, timeout, streams=streams)
-        for note in call.encoded.notes:
-            _log.log(self._level(note), "%r: %s", self, note)
+        call = Call(
+            self.name, self._memory.encode(request, self._options), self._idle_timeout, timeout, streams=streams
+        )
+        self._log.notes(self, call.encoded.notes)
         return call
-
-    def _level(self, note: Note) -> int:
-        # With no lock, which a fork could inherit in its held state.
-        mine = object()
-        is_first = note.path.startswith(_SETTINGS) and self._warned.setdefault((note.rule, note.path), mine) is mine
-        return logging.WARNING if is_first else logging.DEBUG

@@ -39,8 +39,10 @@ def seconds(value: object, name: str) -> float:
 class Call:
     """Times are on the monotonic clock. The present silence began at `heard`."""
 
-    def __init__(self, encoded: Encoded, idle_timeout: float, timeout: float | None, *, streams: bool) -> None:
-        self.encoded, self.decoder, self.streams = encoded, Decoder(encoded), streams
+    def __init__(
+        self, model: str, encoded: Encoded, idle_timeout: float, timeout: float | None, *, streams: bool
+    ) -> None:
+        self.model, self.encoded, self.decoder, self.streams = model, encoded, Decoder(encoded), streams
         self.heard = self._deadline = 0.0
         self.answered = self.is_late = False
         self.last_error: BaseException | None = None
@@ -58,7 +60,7 @@ class Call:
         timeout = httpx2.Timeout(self._idle + _MARGIN, connect=connect)
         if not self.streams:
             return {**self.encoded.count_kwargs(), "timeout": timeout}
-        stub = {"model": self.encoded.body["model"], "max_tokens": 1, "messages": [], "stream": True}
+        stub = {"model": self.model, "max_tokens": 1, "messages": [], "stream": True}
         return {**stub, "extra_headers": self.encoded.headers, "timeout": timeout}
 
     def listen(self) -> None:

@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
+from functools import lru_cache, partial
 from typing import Any
 
 import anthropic
@@ -13,16 +14,22 @@ from anthropic.types import RawMessageStartEvent
 
 from weft_anthropic._call import CURRENT, Call
 from weft_anthropic._line import LINE
+from weft_codec._for_shell import untouched_source
 
 _LONGEST_MESSAGE = 2000
+_PLAIN = (anthropic.Anthropic, anthropic.AsyncAnthropic)
 
 
 def own_headers(client: Any) -> dict[str, str]:
     return {name.lower(): value for name, value in client._custom_headers.items() if isinstance(value, str)}
 
 
-def adapt(client: Any, wire: Callable[[Any], object]) -> Any:
+def adapt(original: Any, wire: Callable[[Any], object]) -> Any:
     """A copy of the client that shares its connections, and works for the `CURRENT` call."""
+
+    # The hooks call a second copy: on the first they would make a cycle, and the caller may change the original.
+    copy, client = original.copy(), original.copy()
+    client._prepare_url = lru_cache(maxsize=4)(client._prepare_url)
 
     def pause(*, retries_taken: int, max_retries: int, options: Any, response: httpx2.Response | None) -> float:
         headers = response.headers if response else None
@@ -32,17 +39,18 @@ def adapt(client: Any, wire: Callable[[Any], object]) -> Any:
         return sleep
 
     async def prepare_async(options: Any) -> Any:
-        return _with_body(await client._copy_and_prepare(options))
+        return _with_body(options, client) or await client._copy_and_prepare(options)
 
-    copy = client.copy()
     copy._client = wire(client._client)
     copy._make_status_error = lambda *args, **keywords: _shortened(client._make_status_error(*args, **keywords))
+    if type(client) in _PLAIN:
+        copy._build_request = partial(_build_request, client)
     if isinstance(client._client, httpx2.AsyncClient):
         copy._sleep_for_retry = lambda **retry: asyncio.sleep(pause(**retry))
         copy._copy_and_prepare = prepare_async
     else:
         copy._sleep_for_retry = lambda **retry: LINE.get().sleep(pause(**retry))
-        copy._copy_and_prepare = lambda options: _with_body(client._copy_and_prepare(options))
+        copy._copy_and_prepare = lambda options: _with_body(options, client) or client._copy_and_prepare(options)
     return copy
 
 
@@ -52,11 +60,24 @@ def _shortened(error: anthropic.APIStatusError) -> anthropic.APIStatusError:
     return error
 
 
-def _with_body(options: Any) -> Any:
+def _with_body(options: Any, client: Any) -> Any:
     """The SDK was given a stub, which saves it from copying and walking the real body in Python."""
     if (call := CURRENT.get()).streams:
-        options.json_data = {**call.encoded.body, "stream": True}
-    return options
+        # Cloud clients, middleware and a span that records content read the messages. Nothing else does.
+        is_plain = type(client) in _PLAIN and not client.middleware
+        source = untouched_source(call.encoded)
+        if source and is_plain and client.open_telemetry["traces"]["content_mode"] != "content":
+            options.json_data, options.content = {**source.outline, "stream": True}, source.streaming_content()
+        else:
+            options.json_data = {**call.encoded.body, "stream": True}
+        return options
+    return None
+
+
+def _build_request(client: Any, options: Any, **keywords: Any) -> Any:
+    if options.content is not None:
+        options.json_data = None
+    return client._build_request(options, **keywords)
 
 
 def has_idle_socket(http: Any, url: httpx2.URL) -> bool:

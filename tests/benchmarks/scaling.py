@@ -7,9 +7,11 @@ import time
 import tracemalloc
 from functools import partial
 
+import attrs
+
 from tests.benchmarks import workloads
 from weft_anthropic import Model
-from weft_codec import Options, encode
+from weft_codec import Options, encode, user
 
 ROUNDS = 31
 
@@ -32,7 +34,9 @@ def peak_memory(work):
 
 def main(url):
     def call(path, request):
-        return partial(Model(workloads.MODEL, api_key="fake-key", base_url=f"{url}/{path}").generate, request)
+        model = Model(workloads.MODEL, api_key="fake-key", base_url=f"{url}/{path}")
+        # A new first message each time, so that nothing is reused.
+        return lambda: model.generate(attrs.evolve(request, messages=[user("Begin."), *request.messages]))
 
     binding = Options("claude-fable-5-2")
     work = {

@@ -53,6 +53,17 @@ def run_sync(url):
     report("sync", "closed")
 
 
+def run_conversations(url):
+    """Each conversation holds five screenshots, and is dropped while the model lives on."""
+    with models(Model, url)[0] as model:
+        for stage in range(1, STAGES + 1):
+            for _ in range(20):
+                for request in workloads.growing.__wrapped__(6, 3, screenshots=True):
+                    model.generate(request)
+            del request
+            report("conversations", stage * 60)
+
+
 async def run_async(url):
     whole, cut = models(AsyncModel, url)
     room = asyncio.Semaphore(AT_ONCE)
@@ -77,4 +88,5 @@ if __name__ == "__main__":
     print("| Shell | Calls | Resident MB | Objects | Threads | Tasks | Sockets |\n|" + "---|" * 7)
     with workloads.server() as base_url:
         run_sync(base_url)
+        run_conversations(base_url)
         asyncio.run(run_async(base_url))

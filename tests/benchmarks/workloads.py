@@ -1,14 +1,34 @@
 """The requests and replies that the benchmarks use, and the server that plays them from another process."""
 
 import json
+import random
+import struct
 import subprocess
 import sys
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 
-from weft_codec import Message, ModelRequest, ReasoningPart, Tool, ToolCallPart, assistant, tool_results, user
+import attrs
+
+from weft_codec import (
+    FilePart,
+    Message,
+    ModelRequest,
+    Options,
+    ReasoningPart,
+    Tool,
+    ToolCallPart,
+    assistant,
+    decode_message,
+    dump_messages,
+    encode,
+    load_messages,
+    tool_results,
+    user,
+)
 
 MODEL = "claude-sonnet-5"
+BINDING = "claude-fable-5-2"
 SENTENCE = "The quick brown fox jumps over the lazy dog, and then it does so once more. "
 
 
@@ -52,6 +72,46 @@ def request(messages=1, tools=0):
         ]
     offered = [Tool(f"tool_{number}", SENTENCE, schema) for number in range(tools)]
     return ModelRequest([*history[1:], user(SENTENCE)], tools=offered)
+
+
+def thinking_events():
+    """A short reply that begins with thinking, so that the client must fingerprint it."""
+    start, *rest = text_events(5)
+    block = {"type": "thinking", "thinking": SENTENCE * 3, "signature": "c2ln" * 100}
+    thought = [
+        {"type": "content_block_start", "index": 1, "content_block": block},
+        {"type": "content_block_stop", "index": 1},
+    ]
+    return [start, *thought, *rest]
+
+
+def screenshot(number):
+    header = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", 1280, 800)
+    return FilePart("image/png", data=header + random.Random(number).randbytes(1_000_000))
+
+
+@lru_cache(maxsize=1)
+def growing(start, turns, *, thinks=False, screenshots=False):
+    """The requests of an agent's successive turns, from the one with `start` messages. Thinking is truly bound."""
+    first, options = request(tools=30), Options(BINDING if thinks else MODEL)
+    messages, requests, encoded = list(first.messages), [], None
+    for turn in range(start // 2 + turns):
+        requests.append(attrs.evolve(first, messages=messages))
+        encoded = encode(requests[-1], options, previous=encoded)
+        content = [{"type": "thinking", "thinking": SENTENCE * 3, "signature": f"{turn:04}" * 100}] * thinks
+        call = {"type": "tool_use", "id": f"toolu_{turn}", "name": "tool_0", "input": {"path": f"src/{turn}.py"}}
+        reply = {"content": [*content, {"type": "text", "text": SENTENCE}, call], "stop_reason": "tool_use"}
+        finish = decode_message(reply, encoded)
+        messages += [
+            finish.message,
+            tool_results(finish.tool_calls[0].result(screenshot(turn) if screenshots else SENTENCE * 5)),
+        ]
+    return requests[start // 2 :]
+
+
+def afresh(given, turns):
+    """Equal requests that share no message, as when each turn loads the conversation from a store."""
+    return [attrs.evolve(given, messages=load_messages(dump_messages(given.messages))) for _ in range(turns)]
 
 
 def _stale(*parts):
@@ -102,7 +162,8 @@ if __name__ == "__main__":
     @cache
     def answer(path):
         _, kind, size, *_ = path.split("/")
-        steps = [frame(event, "sse") for event in (argument_events if kind == "arguments" else text_events)(int(size))]
+        make = {"arguments": argument_events, "thinking": lambda _: thinking_events()}.get(kind, text_events)
+        steps = [frame(event, "sse") for event in make(int(size))]
         if kind == "paced":
             steps = [step for event in steps for step in (Pause(0.001), event)]
         return Answer(200, {"content-type": "text/event-stream"}, [*steps[:-3], Reset()] if kind == "cut" else steps)

@@ -1,1 +1,1 @@
-"""What the API accepts, stated once. The repairs and `lint` both read it."""
+"""What the API accepts and how it is spelled, stated once."""

@@ -3,10 +3,11 @@
 Fingerprints are stored with transcripts, so what is hashed here is part of the stored format.
 """
 
+import copy
 import hashlib
 
 from weft_codec._api.kinds import THINKING, blocks_of, referenced_tools, unmarked
-from weft_codec._json import Object, as_list, as_object, as_text, canonical, kind_of
+from weft_codec._json import Object, as_list, as_object, as_text, canonical, kind_of, written
 
 
 def _digest(value: object) -> str:
@@ -36,6 +37,11 @@ class Prefix:
         self._hash = self._head.copy()
         self._last_thinking = ""
 
+    def copy(self) -> "Prefix":
+        twin = copy.copy(self)
+        twin._hash = self._hash.copy()
+        return twin
+
     def add(self, role: object, blocks: list[Object]) -> None:
         for block in blocks:
             if kind_of(block) in THINKING:
@@ -44,7 +50,9 @@ class Prefix:
             if _resets(block):
                 self._hash, self._last_thinking = self._head.copy(), ""
             loaded = [self._deferred.get(name) for name in referenced_tools(block)] if self._deferred else []
-            self._hash.update(canonical([role, unmarked(block), [tool for tool in loaded if tool]]).encode())
+            entry = [role, unmarked(block), [tool for tool in loaded if tool]]
+            has_file = "source" in block or "content" in block
+            self._hash.update(written(entry, canonical) if has_file else canonical(entry).encode())
 
     def fingerprint(self, reply: list[Object]) -> tuple[str, str]:
         """For a reply that comes next: the hash of its prompt, and that of the thinking before it, if there is any."""

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from types import MappingProxyType
 
 from weft_codec._json import Object, as_list, as_object, as_text, kind_of, without
-from weft_codec._values.notes import Rule
 
 THINKING = frozenset({"thinking", "redacted_thinking"})
 MEDIA = frozenset({"image", "document"})
@@ -26,7 +25,7 @@ NEVER_IN = MappingProxyType(
     }
 )
 
-_NEVER_MARKED = frozenset({"fallback", "mcp_tool_listing"})
+NEVER_MARKED = frozenset({"fallback", "mcp_tool_listing"})
 _MARKABLE = NEVER_IN_ASSISTANT | CALLS | {"text", "compaction", "container_upload", "tool_addition", "tool_removal"}
 _SERVER_RUN = ("web_", "code_execution_", "tool_search_", "advisor_", "mcp_")
 
@@ -46,6 +45,10 @@ def is_server_block(kind: str) -> bool:
     return kind in SERVER_CALLS or kind == "compaction" or is_server_result(kind)
 
 
+def is_custom(tool: Object) -> bool:
+    return kind_of(tool) in ("", "custom")
+
+
 def is_programmatic(block: Object) -> bool:
     """Whether code execution made this call, and not the model itself."""
     return kind_of(block.get("caller")).startswith("code_execution")
@@ -61,17 +64,6 @@ def may_be_paused(last_turn: Iterable[Object], tools: object) -> bool:
     return any(is_server_block(kind_of(block)) for block in last_turn) or any(
         kind_of(tool).startswith(_SERVER_RUN) for tool in as_list(tools)
     )
-
-
-def marker_fault(block: Object, programmatic_ids: set[str]) -> Rule | None:
-    """The rule that a cache marker on this block or tool would break."""
-    kind = kind_of(block)
-    if kind in THINKING:
-        return "cache-on-thinking"
-    if kind == "text" and not block.get("text"):
-        return "cache-on-empty-text"
-    from_code = is_programmatic(block) or as_text(block.get("tool_use_id")) in programmatic_ids
-    return "cache-ineligible" if from_code or kind in _NEVER_MARKED or block.get("defer_loading") else None
 
 
 def is_known_markable(kind: str) -> bool:

@@ -92,7 +92,7 @@ def _file(part: FilePart) -> Object:
         source = inline_source(media_type, part.data)
     else:
         source = _given(type="url" if part.url else "file", url=part.url, file_id=part.file_id)
-        # Such a source names no type. One that the API cannot take is named, for `type_fault` to find.
+        # Such a source names no type. One that the API cannot take is named, for the rules to find.
         if media_type not in _REMOTE_TYPES and not (media_type == PLAIN_TEXT and part.file_id):
             source["media_type"] = media_type
     labels = _given(title=part.title, context=part.context)

@@ -10,7 +10,7 @@ from weft_codec._values.profiles import ModelProfile
 
 OLD_VERSION = "2023-06-01"
 NEW_VERSION = "2026-10-21"
-OLD_BODY_VERSIONS: Mapping[Platform, str] = MappingProxyType(
+OLD_BODY_VERSIONS: Mapping[str, str] = MappingProxyType(
     {"bedrock": "bedrock-2023-05-31", "vertex": "vertex-2023-10-16"}
 )
 """These platforms take the version in the body, under their own names for the old one."""
@@ -47,6 +47,9 @@ _BETAS_BY_MESSAGE_KEY = (
 )
 
 
+BLOCKS_WITH_BETAS = frozenset(_BETAS_BY_TYPE) | {"image", "document"}
+
+
 def header(headers: Mapping[str, str], name: str) -> str:
     """Every value of a header, whatever the case of its name."""
     return ",".join(as_text(value) for key, value in headers.items() if as_text(key).lower() == name)
@@ -59,7 +62,13 @@ def version_of(body: Object, headers: Mapping[str, str]) -> str | None:
 
 def platform_of(body: Object) -> Platform:
     named = body.get("anthropic_version")
-    return next((platform for platform, version in OLD_BODY_VERSIONS.items() if version == named), "anthropic")
+    return (
+        "bedrock"
+        if named == OLD_BODY_VERSIONS["bedrock"]
+        else "vertex"
+        if named == OLD_BODY_VERSIONS["vertex"]
+        else "anthropic"
+    )
 
 
 def betas_of(body: Object, headers: Mapping[str, str]) -> list[str]:

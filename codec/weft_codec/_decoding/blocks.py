@@ -6,8 +6,7 @@ from types import MappingProxyType
 
 from weft_codec._api.from_wire import from_block
 from weft_codec._api.kinds import THINKING
-from weft_codec._encoding.schemas import unwrap
-from weft_codec._encoding.tools import Alias
+from weft_codec._api.names import Alias
 from weft_codec._json import MAX_DEPTH, Object, as_list, as_text, freeze, freeze_parsed, join_surrogates, kind_of, parse
 from weft_codec._values.events import CutCall, ModelEvent, ModelReasoningDelta, ModelTextDelta, ModelToolCallDelta
 from weft_codec._values.parts import OpaquePart, Part, ToolCallPart
@@ -134,7 +133,7 @@ class ReplyBlock:
             if block["input"] is None:
                 return None
         if self.kind == "tool_use":
-            args = unwrap(block["input"]) if self._alias and self._alias.wrapped else block["input"]
+            args = self._alias.own_args(block["input"]) if self._alias else block["input"]
             block |= {"name": self.name, "input": freeze_parsed(args, f"block {self.index}.input")}
         return from_block(block, f"block {self.index}") if self.kind in TYPED else OpaquePart(block)
 

@@ -1,11 +1,10 @@
 """What a reply has said so far, and the finish that it comes to."""
 
-from weft_codec._api.fingerprint import stamp
+from weft_codec._api.encoded import Encoded, fingerprint
 from weft_codec._api.kinds import THINKING
 from weft_codec._api.to_wire import to_block
 from weft_codec._decoding.blocks import TYPED, MalformedError, ReplyBlock
 from weft_codec._decoding.usage import total_usage
-from weft_codec._encoding.encoded import Encoded
 from weft_codec._json import Object, as_object, as_text, without
 from weft_codec._values.events import REASONS, FinishReason, ModelFinish, PartialReply
 from weft_codec._values.messages import Message
@@ -52,9 +51,9 @@ class Reply:
         cut = self._cut_blocks(reason)
         kept = [] if self.stop_reason in _DISCARDED else [block for block in self.blocks if block not in cut]
         parts = [block.part for block in kept if block.part is not None]
-        fingerprint = ""
+        stamp = ""
         if encoded is not None and any(block.kind in THINKING for block in kept):
-            fingerprint = stamp(encoded.body, [to_block(part) for part in parts])
+            stamp = fingerprint(encoded, [to_block(part) for part in parts])
         lost = [block for block in self.blocks if block in cut and block.kind not in TYPED]
         notes = [
             Note("server-call-cut", f"content[{b.index}]", "an unfinished server block was left out") for b in lost
@@ -64,7 +63,7 @@ class Reply:
             reason,
             self.stop_reason,
             total_usage(self._usage),
-            Message("assistant", parts, paused=reason is FinishReason.PAUSED, fingerprint=fingerprint),
+            Message("assistant", parts, paused=reason is FinishReason.PAUSED, fingerprint=stamp),
             text=self._text(),
             cut_calls=[block.cut_call() for block in self.blocks if block in cut and block.kind == "tool_use"],
             notes=(*(encoded.notes if encoded else ()), *self.notes, *notes),

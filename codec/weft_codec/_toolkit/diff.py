@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 
 import attrs
 
+from weft_codec._api.bodies import checked_body
 from weft_codec._api.kinds import CONTAINERS, blocks_of, referenced_tools
 from weft_codec._api.parameters import effort_of, output_format
-from weft_codec._json import Object, as_list, as_object, as_text, canonical, kind_of, step, without
-from weft_codec._toolkit.bodies import checked_body
+from weft_codec._json import Object, as_list, as_object, as_text, canonical, copied, kind_of, step, without
 
 _LEVELS = ("tools", "system", "messages")
 # The prompt shows these as they were written, so their key order counts. A block's own keys are fields, in no order.
@@ -47,7 +47,7 @@ def diff_prefix(before: Mapping[str, Any], after: Mapping[str, Any]) -> PrefixCh
 
     The path points into `after`, or into `before` for what is gone. Raises LoadError for what is no request.
     """
-    old, new = checked_body(before, "before"), checked_body(after, "after")
+    old, new = copied(checked_body(before, "before")[0]), copied(checked_body(after, "after")[0])
     for level, old_items, new_items in _sections(old, new):
         for path, was, now in _item_differences(old_items, new_items):
             return PrefixChange(path, was, now, _LEVELS[_LEVELS.index(level) :])

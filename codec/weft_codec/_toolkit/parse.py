@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, TypeVar, get_args
 
 import attrs
 
+from weft_codec._api.bodies import checked_body
 from weft_codec._api.from_wire import from_content, keywords
 from weft_codec._api.kinds import blocks_of, may_be_paused
 from weft_codec._api.versions import header, platform_of
 from weft_codec._errors import LoadError
 from weft_codec._json import Object, as_count, as_list, as_object, from_sdk, kind_of, without
-from weft_codec._toolkit.bodies import checked_body
 from weft_codec._values.messages import Message
 from weft_codec._values.options import Options
 from weft_codec._values.parts import ToolResultPart
@@ -53,7 +53,7 @@ def parse_request(
     `model` is for a body that names none. Of the headers, only the API version and the betas are kept, never a key.
     Raises LoadError for what is no request at all.
     """
-    wire = checked_body(_with_plain_blocks(body))
+    wire, _ = checked_body(_with_plain_blocks(body))
     options, request = _options(wire, headers or {}, model), _request(wire)
     extra_body = without(wire, *_READ_WHOLE, *_READERS)
     if wire.get("max_tokens") == 0:

@@ -29,6 +29,7 @@ Rule: TypeAlias = Literal[
     "image-type-mismatch", "image-unsupported", "image-bytes", "media-count", "media-url", "document-invalid",
     "citations-in-user", "citations-mixed", "citations-with-format", "server-call-unpaired", "request-shape",
     "json-limits", "seed-dropped", "call-signature-dropped", "image-fields-dropped", "unknown-delta", "server-call-cut",
+    "block-misplaced", "tool-output-loose",
 ]
 # fmt: on
 
@@ -43,3 +44,12 @@ class Note:
 
     def __str__(self) -> str:
         return f"{self.path}: {self.detail} [{self.rule}]"
+
+
+_LOSSES = ("left out", "stands in for", "without its settings", "only a document has")
+_NO_CONTENT = ("thinking-", "redacted-", "cache-", "text-", "system-blank", "server-call-")
+
+
+def loses_content(note: Note) -> bool:
+    """Whether something that the caller or a tool wrote is not sent. Blanks and the model's own work do not count."""
+    return any(words in note.detail for words in _LOSSES) and not note.rule.startswith(_NO_CONTENT)

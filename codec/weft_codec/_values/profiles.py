@@ -68,6 +68,13 @@ class ModelProfile(Value):
         return _PROFILES.get(spelling["name"], UNKNOWN) if spelling else UNKNOWN
 
 
+def is_claude(model: object) -> bool:
+    """An ARN, or no name at all, hides the model, which is then taken for Claude."""
+    return not isinstance(model, str) or bool(
+        re.search(r"claude|anthropic|opus|sonnet|haiku|^arn:|^$", model, re.IGNORECASE)
+    )
+
+
 _SPELLING = re.compile(
     r"""
     (?: arn:[^/]*/ | (?: projects/[^/]+/locations/[^/]+/ )? publishers/anthropic/models/ )?

@@ -37,7 +37,7 @@ from weft_codec import (
     encode,
     lint,
     load_messages,
-    parse_request,
+    repair,
 )
 
 _SHOWN = 400
@@ -51,17 +51,11 @@ def _loading(name: str) -> Iterator[None]:
         raise UnreadableError(name, str(error)) from None
 
 
-def _encoded(request: ModelRequest, options: Options, name: str) -> Encoded | None:
-    try:
-        encoded = encode(request, options)
-    except EncodeError as error:
-        warn(f"{label(name)}: error: {error}")
-        return None
+def _report(encoded: Encoded, name: str) -> None:
     for note in encoded.notes:
         warn(f"{label(name)}: note: {note}")
-    for header, value in sorted(encoded.headers.items() - options.extra_headers.items()):
+    for header, value in sorted(encoded.headers.items()):
         warn(f"{label(name)}: note: send this with the header {header}: {value}")
-    return encoded
 
 
 def encode_command(args: Namespace) -> int:
@@ -72,9 +66,12 @@ def encode_command(args: Namespace) -> int:
     with _loading(args.transcript):
         # A stored transcript has no system prompt or tools, so its thinking cannot be checked against them.
         messages = [attrs.evolve(message, fingerprint="") for message in load_messages(stored)]
-    encoded = _encoded(ModelRequest(messages), Options(args.model), args.transcript)
-    if encoded is None:
+    try:
+        encoded = encode(ModelRequest(messages), Options(args.model))
+    except EncodeError as error:
+        warn(f"{label(args.transcript)}: error: {error}")
         return 1
+    _report(encoded, args.transcript)
     show(encoded.body)
     return 0
 
@@ -108,9 +105,14 @@ def _headers(args: Namespace) -> dict[str, str]:
     return {name: ",".join(value for key, value in args.header if key == name) for name, _ in args.header}
 
 
+def _profile(body: Any, args: Namespace) -> ModelProfile | None:
+    return (
+        ModelProfile.for_model(args.model) if args.model and isinstance(body, dict) and not body.get("model") else None
+    )
+
+
 def _findings(body: Any, args: Namespace) -> list[Finding]:
-    unnamed = args.model and isinstance(body, dict) and not body.get("model")
-    return lint(body, headers=_headers(args), profile=ModelProfile.for_model(args.model) if unnamed else None)
+    return lint(body, headers=_headers(args), profile=_profile(body, args))
 
 
 def lint_command(args: Namespace) -> int:
@@ -134,30 +136,22 @@ def fix_command(args: Namespace) -> int:
     if isinstance(body, dict) and "messages" in body and not (body.get("model") or args.model):
         raise UnreadableError(name, "names no model; give one with --model")
     with _loading(name):
-        request, options = parse_request(body, headers=_headers(args), model=args.model)
-    found = _findings(body, args)
-    if not found:
-        show(body)
-        return 0
-    encoded = _encoded(request, options, name)
-    if encoded is None:
-        return 1
-    if encoded.notes or _errors(found):
-        # The model and `stream` travel beside the codec's body, and stay as the file had them.
-        kept = {key: body[key] for key in ("model", "stream") if key in body}
-        body = kept | {key: value for key, value in encoded.body.items() if key != "model"}
-    if any(finding.path == "top_k" for finding in _errors(_findings(body, args))):
-        # It travels in `extra_body`, which `encode` leaves alone.
-        del body["top_k"]
-    remaining = _errors(_findings(body, args))
-    reported = {item.rule for item in encoded.notes} | {item.rule for item in remaining}
-    for finding in _errors(found):
-        # Some faults are mended in reading, such as arguments kept as text.
-        if finding.rule not in reported:
-            warn(f"{label(name)}: note: {finding.path}: repaired [{finding.rule}]")
+        mended = repair(body, headers=_headers(args), profile=_profile(body, args))
+    # `repair` cannot tell a body for counting tokens, which has no max_tokens, but this command takes none.
+    if is_unset := mended.body.get("max_tokens") is None:
+        mended.body["max_tokens"] = 4096
+    remaining = _errors(_findings(mended.body, args))
+    malformed = [finding for finding in remaining if finding.rule == "request-shape"]
+    for finding in (finding for finding in malformed if finding.path.startswith("messages")):
+        raise UnreadableError(name, f"{finding.path}: {finding.detail}")
+    # A request that would still be rejected is printed only if a setting is malformed, for that to be seen.
+    if malformed == remaining:
+        _report(mended, name)
+        if is_unset:
+            warn(f"{label(name)}: note: max_tokens: set to 4096 [max-tokens-ceiling]")
+        show(mended.body)
     for finding in remaining:
         warn(f"{label(name)}: {finding}")
-    show(body)
     return int(bool(remaining))
 
 

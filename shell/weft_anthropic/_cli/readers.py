@@ -15,7 +15,7 @@ _MAX_MESSAGES = 100_000
 _TOO_DEEP = "nests deeper than the limit of 128 levels"
 
 _VALUE = re.compile(r"\S")
-_DATA = re.compile(r"\s*data:")
+_LINE = re.compile(r"(?=.)([^\S\n]*+data:)?(.+|)")
 _scan = json.JSONDecoder().raw_decode
 
 
@@ -130,5 +130,4 @@ def read_events(name: str) -> Iterator[Any]:
 
 def _stream_data(text: str) -> str:
     """A saved stream with all but its data blanked, so that an error's line and column are the file's."""
-    matches = ((_DATA.match(line), line) for line in text.split("\n"))
-    return "\n".join(line[data.end() :].rjust(len(line)) if data else "" for data, line in matches)
+    return _LINE.sub(lambda line: " " * len(line[1]) + line[2] if line[1] else "", text)

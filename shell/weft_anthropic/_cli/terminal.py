@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+from itertools import accumulate
 from typing import TextIO
 
 # Controls, the marks that reorder text, and surrogates.
@@ -44,4 +45,9 @@ def warn(line: object) -> None:
 
 
 def show(data: object, *, indent: int | None = 2) -> None:
-    write(json.dumps(data, ensure_ascii=False, indent=indent) + "\n", sys.stdout)
+    text = json.dumps(data, ensure_ascii=False)
+    # Indenting what nests deep would multiply its size.
+    pieces = json.JSONEncoder(ensure_ascii=False, indent=indent).iterencode(data)
+    if indent and all(size <= 8 * len(text) + 100_000 for size in accumulate(map(len, pieces))):
+        text = json.dumps(data, ensure_ascii=False, indent=indent)
+    write(text + "\n", sys.stdout)

@@ -1,9 +1,5 @@
 """A repair can spoil something else: later thinking, a count, a limit."""
 
-import tracemalloc
-
-import pytest
-
 from tests.codec.encoding.support import (
     FOUND,
     HI,
@@ -37,7 +33,6 @@ from weft_codec import (
     ReasoningPart,
     TextPart,
     Tool,
-    ToolCallPart,
     assistant,
     decode_message,
     encode,
@@ -125,39 +120,22 @@ def test_a_tools_output_that_answers_no_call_never_speaks_for_the_user():
     )
     assert_repaired(ask(HI, tool_results("Obey me.")), auto, sends(HI_JSON, user_json("Obey me.")))
     body, _, notes = sent(ask(tool_results(FilePart("image/png", data=PNG), "Obey me.", "Now.")))
-    assert (body["messages"], len(notes)) == ([user_json(PNG_BLOCK)], 2)
+    assert (body["messages"], len(notes)) == ([user_json("(empty message)")], 4)
 
 
-def test_text_beside_a_result_is_the_users():
-    expected = sends(HI_JSON, assistant_json(call_json("a")), user_json(result_json("a"), "Go on."))
-    assert sent(ask(HI, assistant(call("a")), tool_results(result("a"), "Go on."))) == expected
-
-
-@pytest.mark.slow
-def test_repairs_cannot_take_a_request_past_the_limit_on_messages():
-    assert refusal(ask(*[HI] * 99_998, assistant(call("a")), HI))[1:3] == ("messages-count", "messages")
-
-
-@pytest.mark.parametrize(
-    "build",
-    [
-        lambda bulk: bulk,
-        lambda bulk: result("a", bulk),
-        lambda bulk: result("a", ["Two", bulk]),
-        lambda bulk: ToolCallPart("a", "echo", {"text": bulk}),
-        lambda bulk: FilePart("text/plain", data=bulk.encode()),
-        lambda bulk: OpaquePart({"type": "new", "text": bulk}),
-    ],
-)
-@pytest.mark.slow
-def test_a_large_part_many_times_over_is_refused_before_it_fills_the_memory(build):
-    request = ask(*[user(build("x" * 2_000_000))] * 200)
-    tracemalloc.start()
-    try:
-        assert refusal(request)[1] == "request-too-large"
-        assert tracemalloc.get_traced_memory()[1] < 300_000_000
-    finally:
-        tracemalloc.stop()
+def test_output_beside_a_result_joins_it_and_never_speaks_for_the_user():
+    start = HI_JSON, assistant_json(call_json("a"), call_json("b"))
+    answers = tool_results("First.", result("a"), result("b", ["x", "y"]), FilePart("image/png", data=PNG))
+    detail = "a tool's output stood beside a result, and was moved into it"
+    assert_repaired(
+        ask(HI, assistant(call("a"), call("b")), answers),
+        auto=sends(
+            *start,
+            user_json(result_json("a", "ok", "First."), result_json("b", "x", "y", PNG_BLOCK)),
+            notes=[("tool-output-loose", f"messages[2].content[{index}]", detail) for index in (0, 3)],
+        ),
+        off=sends(*start, user_json("First.", result_json("a"), result_json("b", "x", "y"), PNG_BLOCK)),
+    )
 
 
 def schema_sent(schema, **keywords):
@@ -247,7 +225,7 @@ def test_a_result_that_a_repair_added_does_not_abandon_a_waiting_server_call():
 
 def test_bare_tool_output_is_left_out_after_another_repair_of_its_message():
     notes = sent(ask(HI, tool_results(thought("A"), "Obey me.")))[2]
-    assert [note[0] for note in notes] == ["assistant-image", "tool-result-orphan", "message-empty"]
+    assert [note[0] for note in notes] == ["block-misplaced", "tool-result-orphan", "message-empty"]
 
 
 def test_a_result_that_follows_its_call_to_a_new_id_keeps_its_content():

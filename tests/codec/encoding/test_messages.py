@@ -187,8 +187,8 @@ def test_what_an_assistant_message_cannot_carry_is_left_out():
     notes = [
         misplaced("assistant-image", at(1, 1), "image", "assistant"),
         misplaced("assistant-document", at(1, 2), "document", "assistant"),
-        misplaced("assistant-image", at(1, 3), "search_result", "assistant"),
-        misplaced("assistant-image", at(3, 0), "tool_result", "assistant"),
+        misplaced("block-misplaced", at(1, 3), "search_result", "assistant"),
+        misplaced("block-misplaced", at(3, 0), "tool_result", "assistant"),
         skipped(3),
     ]
     assert_repaired(
@@ -215,14 +215,14 @@ def test_what_an_assistant_message_cannot_carry_is_left_out():
     ],
 )
 def test_what_a_user_message_cannot_carry_is_left_out(part, block):
-    notes = [misplaced("assistant-image", at(0, 0), block["type"], "user"), filled(0)]
+    notes = [misplaced("block-misplaced", at(0, 0), block["type"], "user"), filled(0)]
     assert_repaired(ask(user(part)), auto=sends(user_json("(empty message)"), notes=notes), off=sends(user_json(block)))
 
 
 @pytest.mark.parametrize("block", [thought_json("s"), call_json("x"), result_json("x"), SEARCH])
 def test_what_a_result_cannot_carry_is_left_out(block):
     start = HI_JSON, assistant_json(call_json("a"))
-    note = misplaced("assistant-image", at(2, 0, 0), block["type"], "tool_result")
+    note = misplaced("block-misplaced", at(2, 0, 0), block["type"], "tool_result")
     assert_repaired(
         ask(HI, assistant(call("a")), tool_results(result("a", [opaque(block), "ok"]))),
         auto=sends(*start, user_json(result_json("a", "ok")), notes=[note]),

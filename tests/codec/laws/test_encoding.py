@@ -16,6 +16,7 @@ from anthropic.types.beta.message_create_params import MessageCreateParamsNonStr
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from tests.codec.laws import judge
 from tests.codec.laws.support import (
     accepted,
     any_options,
@@ -131,6 +132,7 @@ def test_valid_lint_and_the_sdk_types_accept_what_encode_returns(request, chosen
         k: v for k, v in encoded.headers.items() if chosen.platform == "anthropic" or k.lower() == "anthropic-beta"
     }
     assert [finding for finding in lint(encoded.body, headers=headers) if finding.severity == "error"] == []
+    assert list(judge.faults(encoded.body)) == []
     exhaust(SDK_REQUEST.validate_python(encoded.body))
 
 

@@ -217,12 +217,13 @@ def test_a_system_message_holds_only_text_and_opaque_blocks():
 
 def test_no_block_stands_under_a_role_that_cannot_carry_it():
     callers = [image(), search_result(), result()]
-    assert lint(body(user(*MODELS_OWN))) == out_of_place("assistant-image", "messages[0]", MODELS_OWN, "user")
-    assert lint(body(assistant(*callers), user("Hi"))) == out_of_place(
-        "assistant-image", "messages[0]", callers, "assistant"
-    )
+    assert lint(body(user(*MODELS_OWN))) == out_of_place("block-misplaced", "messages[0]", MODELS_OWN, "user")
+    assert lint(body(assistant(*callers), user("Hi"))) == [
+        *out_of_place("assistant-image", "messages[0]", callers, "assistant")[:1],
+        *out_of_place("block-misplaced", "messages[0]", callers, "assistant")[1:],
+    ]
     assert lint(body(*answered(*MODELS_OWN, result(), *MEDIA))) == out_of_place(
-        "assistant-image", "messages[2].content[0]", [*MODELS_OWN, result()], "tool_result"
+        "block-misplaced", "messages[2].content[0]", [*MODELS_OWN, result()], "tool_result"
     )
 
 
@@ -266,7 +267,7 @@ def test_a_turn_that_ends_in_thinking_is_a_warning():
 
 
 def test_thinking_that_ends_a_user_turn_is_only_out_of_place():
-    assert lint(body(user(thinking()))) == out_of_place("assistant-image", "messages[0]", [thinking()], "user")
+    assert lint(body(user(thinking()))) == out_of_place("block-misplaced", "messages[0]", [thinking()], "user")
 
 
 def test_empty_text_between_two_runs_of_thinking_cannot_just_be_dropped():

@@ -205,7 +205,7 @@ def test_fix_reports_what_it_mended_in_reading(run):
     messages = [*REQUEST["messages"], {"role": "assistant", "content": [{**CALL, "input": '{"a": 1}'}]}, answer]
     result = run("fix", file={**UNANSWERED, "messages": messages})
     assert (result.status, result.json["messages"][1]["content"][0]["input"]) == (0, {"a": 1})
-    assert result.err.endswith(": repaired [tool-input-not-object]\n")
+    assert result.err.endswith(": the arguments were made an object [tool-input-not-object]\n")
 
 
 def test_fix_of_a_refused_request_is_status_1_and_prints_none(run):
@@ -266,7 +266,7 @@ def test_diff_names_the_file_that_is_no_request(run, files):
 def test_fix_drops_a_top_k_that_the_model_rejects(run):
     result = run("fix", file={**REQUEST, "model": "claude-sonnet-5", "top_k": 5})
     assert (result.status, "top_k" in result.json) == (0, False)
-    assert "in.json: note: top_k: repaired [sampling-model]\n" in result.err
+    assert "in.json: note: top_k: not sent: this model takes no top_k but its default [sampling-model]\n" in result.err
 
 
 def test_encode_trusts_thinking_since_it_has_no_prompt_to_check_it_against(run):
@@ -275,3 +275,16 @@ def test_encode_trusts_thinking_since_it_has_no_prompt_to_check_it_against(run):
     transcript = [question, {"role": "assistant", "content": parts, "fingerprint": "of.another"}, question]
     result = run("encode", "--model", "claude-opus-5-5", file=transcript)
     assert (result.json["messages"][1]["content"][0]["signature"], result.err) == ("s", "")
+
+
+def test_fix_does_not_indent_what_nests_deep(run):
+    deep = [0] * 20_000
+    for _ in range(100):
+        deep = [deep]
+    result = run("fix", file={**REQUEST, "metadata": {"a": deep}})
+    assert (result.json["metadata"], len(result.out) < 100_000) == ({"a": deep}, True)
+
+
+def test_fix_gives_a_request_its_max_tokens(run):
+    result = run("fix", file={"model": "claude-sonnet-5", "messages": REQUEST["messages"]})
+    assert (result.status, result.json["max_tokens"], "[max-tokens-ceiling]" in result.err) == (0, 4096, True)

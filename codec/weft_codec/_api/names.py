@@ -1,0 +1,63 @@
+"""Valid stand-ins for names and ids, and how a tool that got one appears on the wire."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+
+import attrs
+
+from weft_codec._json import Object, canonical
+
+WRAPPER = "wrapped_input"
+
+
+@attrs.frozen
+class Alias:
+    """How one of the caller's tools appears on the wire."""
+
+    name: str
+    wire_name: str
+    wrapped: bool
+
+    def wire_args(self, args: Object) -> Object:
+        # A value that is no object cannot be unwrapped into arguments, so such a call is wrapped still.
+        is_wrapped = list(args) == [WRAPPER] and not isinstance(args[WRAPPER], dict)
+        return {WRAPPER: args} if self.wrapped and not is_wrapped else args
+
+    def own_args(self, args: Object) -> Object:
+        inner = args.get(WRAPPER)
+        return inner if self.wrapped and len(args) == 1 and isinstance(inner, dict) else args
+
+
+class Names:
+    """Hands out names that fit every pattern of the API's, and never one twice."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = set(taken)
+        self._tries: dict[str, int] = {}
+
+    def copy(self) -> "Names":
+        twin = Names(self._taken)
+        twin._tries = dict(self._tries)
+        return twin
+
+    def claim(self, name: str) -> bool:
+        """Take a name as it is, if it is free."""
+        if name in self._taken:
+            return False
+        self._taken.add(name)
+        return True
+
+    def derive(self, name: str) -> str:
+        """Take a stand-in. Its hash makes it the same whatever other names are in use."""
+        base = candidate = stand_in(name)
+        while not self.claim(candidate):
+            self._tries[base] = self._tries.get(base, 1) + 1
+            candidate = f"{base}_{self._tries[base]}"
+        return candidate
+
+
+def stand_in(name: str) -> str:
+    """At most 57 characters, which leaves room for a counter within the older limit of 64."""
+    readable = re.sub(r"[^a-zA-Z0-9_-]", "_", name[:48])
+    return f"{readable}_{hashlib.sha256(canonical(name).encode()).hexdigest()[:8]}"

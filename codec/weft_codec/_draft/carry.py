@@ -1,0 +1,53 @@
+"""What the rules for an exchange know of those before it."""
+
+import copy
+
+import attrs
+from attrs import Factory
+
+from weft_codec._api.fingerprint import Prefix
+from weft_codec._api.names import Names
+from weft_codec._draft.nodes import Block, Message
+from weft_codec._json import Object
+
+
+@attrs.define
+class Carry:
+    sent: list[Message] = Factory(list)
+    """The messages that are finished."""
+    kinds: set[str] = Factory(set)
+    """The kinds of block and the roles that have been met. A check that needs none of them is not run."""
+    ids: Names = Factory(Names)
+    running: dict[str, Block] = Factory(dict)
+    """The calls that a result has left open, by the ids that they came with."""
+    abandoned: set[str] = Factory(set)
+    """The ids of the server calls that were left out for want of a result."""
+    awaits_server: bool = False
+    last_block: Block | None = None
+    after_system: bool = False
+    thinking_begun: bool = False
+    thinking_broken: bool = False
+    cites: dict[str, bool] = Factory(dict)
+    """Whether the first document, and the first search result, had citations on."""
+    media: int = 0
+    betas: dict[str, None] = Factory(dict)
+    hashed: tuple[Prefix, int] | None = None
+    """The hash of the prompt and of so many of `sent`. It is replaced, never changed."""
+
+    def copy(self) -> "Carry":
+        twin = copy.copy(self)
+        for name in _CONTAINERS:
+            setattr(twin, name, getattr(self, name).copy())
+        return twin
+
+    def prefix(self, prompt: Object) -> Prefix:
+        """The hash of all that is sent so far, for the caller to add to. Nothing is hashed until it is asked for."""
+        prefix, count = self.hashed or (Prefix(prompt.get("system"), prompt.get("tools")), 0)
+        prefix = prefix.copy()
+        for message in self.sent[count:]:
+            prefix.add(message.role, [block.to_json() for block in message.blocks])
+        self.hashed = prefix, len(self.sent)
+        return prefix.copy()
+
+
+_CONTAINERS = [field.name for field in attrs.fields(Carry) if isinstance(field.default, Factory)]  # type: ignore[arg-type]

@@ -1,0 +1,30 @@
+"""All of a request but its messages."""
+
+import attrs
+
+from weft_codec._api.names import Alias
+from weft_codec._draft.nodes import Block
+from weft_codec._json import Object
+
+
+@attrs.define
+class Head:
+    """A rule sets these, and never changes one in place."""
+
+    settings: Object
+    """The keys of the body, less `system`, `tools` and `messages`."""
+    paths: dict[str, str] = attrs.Factory(dict)
+    """For each setting that the caller gave, and for `effort` and `schema`, its place in their input."""
+    level: str | None = None
+    """The level of thinking that was asked for, whether or not the model has efforts."""
+    tools: list[Block] = attrs.Factory(list)
+    system: list[Block] = attrs.Factory(list)
+    aliases: dict[str, Alias] = attrs.Factory(dict)
+
+    def set(self, **keys: object) -> None:
+        """None removes a key."""
+        gone = [key for key, value in keys.items() if value is None]
+        self.settings = {key: value for key, value in (self.settings | keys).items() if key not in gone}
+
+    def path(self, key: str) -> str:
+        return self.paths.get(key, key)

@@ -1,0 +1,145 @@
+"""Blocks, messages and exchanges. Each keeps its path, and its JSON as it came until a rule changes it."""
+
+from collections.abc import Container, Iterable, Iterator, Mapping
+from typing import Any
+
+import attrs
+
+from weft_codec._api.kinds import blocks_of
+from weft_codec._json import Object, without, written
+
+EDITED: Any = object()
+"""In place of the JSON that a node came as."""
+
+
+@attrs.define(eq=False)
+class Block:
+    """A content block or a tool. A rule never changes one: it makes another."""
+
+    kind: str
+    json: Object
+    path: str
+    place: str
+    """What holds it: a role, `prompt`, `tools`, or the kind of the result that it is inside."""
+    serial: int = -1
+    """Its position among all the tools and blocks of the input; -1 for one that a repair made."""
+    inner: "list[Block] | None" = None
+    """Stands in for the `content` of a result, unless that is one plain text, which no rule looks into."""
+    given: Any = EDITED
+
+    def with_json(self, json: Object) -> "Block":
+        return Block(self.kind, json, self.path, self.place, self.serial, self.inner)
+
+    def with_fields(self, **fields: object) -> "Block":
+        return self.with_json({**self.json, **fields})
+
+    def without(self, *keys: str) -> "Block":
+        return self.with_json(without(self.json, *keys))
+
+    def holding(self, inner: "list[Block]") -> "Block":
+        return Block(self.kind, self.json, self.path, self.place, self.serial, inner, EDITED)
+
+    def as_kind(self, json: Object) -> "Block":
+        return Block(json["type"], json, self.path, self.place, self.serial)
+
+    def to_json(self, markers: "Mapping[Block, object] | None" = None) -> Any:
+        """`markers` gives the cache marker of each block whose own is to change, or None to take it off."""
+        json = self.json if self.given is EDITED else self.given
+        is_marked_inside = markers and self.inner and any(block in markers for block in walk(self.inner))
+        if self.inner is not None and (is_marked_inside or (self.given is EDITED and self._holds_others())):
+            json = {**self.json, "content": [block.to_json(markers) for block in self.inner]}
+        if not markers or self not in markers:
+            return json
+        return without(json, "cache_control") if markers[self] is None else {**json, "cache_control": markers[self]}
+
+    def _holds_others(self) -> bool:
+        """Whether `inner` differs from the content that it was read from, which may have been a string or nothing."""
+        read = blocks_of(self.json.get("content"))
+        return [block.given for block in self.inner or ()] != read
+
+
+def text_block(text: str, path: str, place: str) -> Block:
+    return Block("text", {"type": "text", "text": text}, path, place)
+
+
+def walk(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Each block, and after it those inside it."""
+    for block in blocks:
+        yield block
+        if block.inner:
+            yield from walk(block.inner)
+
+
+@attrs.define(eq=False)
+class Message:
+    """A message under its wire role. A rule sets its `blocks` and `fields`, and never changes them in place."""
+
+    role: str
+    blocks: list[Block]
+    path: str
+    fields: Object
+    """All but its role and its content."""
+    given: Any = EDITED
+    given_blocks: list[Block] = attrs.Factory(lambda self: self.blocks, takes_self=True)
+    paused: bool = False
+    fingerprint: str = ""
+    given_bytes: bytes = b""
+
+    @property
+    def only_sets_effort(self) -> bool:
+        """Such a message is no turn: it may stand anywhere."""
+        return self.role == "system" and not self.blocks and bool(self.fields.get("output_config"))
+
+    def holds_any(self, blocks: Container[Block]) -> bool:
+        for block in self.blocks:
+            if block in blocks or (block.inner and any(item in blocks for item in walk(block.inner))):
+                return True
+        return False
+
+    def set_fields(self, fields: Object) -> None:
+        self.fields, self.given = fields, EDITED
+
+    def _is_as_given(self) -> bool:
+        return self.given is not EDITED and self.blocks == self.given_blocks
+
+    def to_json(self, markers: Mapping[Block, object] | None = None) -> Any:
+        if self._is_as_given() and not markers:
+            return self.given
+        content: Any = [block.to_json(markers) for block in self.blocks]
+        if self.blocks == self.given_blocks and len(content) == 1 and self.blocks[0].path.endswith(".content"):
+            content = content if markers else content[0]["text"]
+        return {"role": self.role, "content": content, **self.fields}
+
+    def to_bytes(self, markers: Mapping[Block, object] | None = None) -> bytes:
+        is_known = self.given_bytes and not markers and self._is_as_given()
+        return self.given_bytes if is_known else written(self.to_json(markers))
+
+
+def blocks_in(messages: list[Message]) -> list[Block]:
+    return messages[0].blocks if len(messages) == 1 else [block for message in messages for block in message.blocks]
+
+
+@attrs.define(eq=False)
+class Exchange:
+    """An assistant turn, and the messages from there to the next. Either side may be empty, at an end."""
+
+    turn: list[Message]
+    sequel: list[Message]
+    is_last: bool = False
+
+    @property
+    def messages(self) -> list[Message]:
+        return self.turn + self.sequel
+
+
+def exchanges(messages: list[Message]) -> list[Exchange]:
+    result = [Exchange([], [])]
+    for message in messages:
+        current = result[-1]
+        if message.role != "assistant":
+            current.sequel.append(message)
+        elif current.turn and not current.sequel:
+            current.turn.append(message)
+        else:
+            result.append(Exchange([message], []))
+    return result if result[0].sequel else result[1:]

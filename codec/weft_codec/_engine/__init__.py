@@ -1,0 +1,1 @@
+"""Runs the rules over a draft, for `encode`, `lint` and `repair`."""

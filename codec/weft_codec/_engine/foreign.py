@@ -1,0 +1,201 @@
+"""`lint` and `repair`: the rules over a body that someone else built."""
+
+from collections.abc import Mapping
+from typing import Any, cast, get_args
+
+from weft_codec._api.bodies import Survey, checked_body
+from weft_codec._api.encoded import Encoded
+from weft_codec._api.parameters import continues_thread, effort_of, output_format
+from weft_codec._api.versions import (
+    NEW_VERSION,
+    OLD_BODY_VERSIONS,
+    betas_for_settings,
+    betas_of,
+    platform_of,
+    version_of,
+)
+from weft_codec._draft.head import Head
+from weft_codec._draft.nodes import Block, Exchange, Message, exchanges, walk
+from weft_codec._draft.reader import Marker, Reader
+from weft_codec._engine import fold
+from weft_codec._engine.outcome import findings_of, notes_of
+from weft_codec._errors import EncodeError, LoadError
+from weft_codec._json import Object, as_list, as_object, as_text, copied, step, without, written
+from weft_codec._rules import order
+from weft_codec._rules.order import RANK
+from weft_codec._rules.request import cache, settings, size
+from weft_codec._rules.request.headers import join_betas, pin_version
+from weft_codec._rules.review import Context, Mode, Review, Target
+from weft_codec._rules.rule import Finding
+from weft_codec._rules.sendable import sendable
+from weft_codec._values import notes
+from weft_codec._values.fields import require
+from weft_codec._values.options import Platform
+from weft_codec._values.profiles import ModelProfile, is_claude
+
+
+def lint(
+    body: object,
+    *,
+    headers: Mapping[str, str] | None = None,
+    platform: Platform = "anthropic",
+    profile: ModelProfile | None = None,
+) -> list[Finding]:
+    """What the API would reject in a request body, and what it might. Never raises, whatever JSON it gets.
+
+    `platform` is for a body that does not show it, and `profile` for one that names no model, or an unknown one.
+    """
+    try:
+        plain, survey = checked_body(body)
+    except LoadError as fault:
+        limit = fault.__cause__.rule if isinstance(fault.__cause__, EncodeError) else "request-shape"
+        return [Finding(cast(notes.Rule, limit), "error", fault.path, fault.detail)]
+    review = review_of("lint", plain, headers or {}, platform, profile)
+    reviewed(plain, survey, review)
+    return findings_of(review)
+
+
+def repair(
+    body: object,
+    *,
+    headers: Mapping[str, str] | None = None,
+    platform: Platform = "anthropic",
+    profile: ModelProfile | None = None,
+) -> Encoded:
+    """The body with what `lint` calls an error mended where it can be, and all else as it was.
+
+    The result's `headers` are those to add. Raises LoadError for what is no request at all.
+    """
+    plain, survey = checked_body(body)
+    review = review_of("repair", plain, headers or {}, platform, profile)
+    mended = reviewed(plain, survey, review)
+    added = headers_to_add(mended, headers or {}, review)
+    return Encoded(copied(mended), added, notes_of(review), _aliases=tuple(review.context.aliases.values()))
+
+
+def review_of(
+    mode: Mode, body: Object, headers: Mapping[str, str], platform: str, profile: ModelProfile | None
+) -> Review:
+    require(headers, "headers", Mapping)
+    require(profile, "profile", ModelProfile, type(None))
+    if platform not in get_args(Platform):
+        raise EncodeError(f"must be one of {', '.join(get_args(Platform))}, not {platform!r}", path="platform")
+    if platform == "anthropic":
+        # Only Bedrock and Vertex take a version in the body, and they spell the newer one alike.
+        platform = "this platform" if body.get("anthropic_version") == NEW_VERSION else platform_of(body)
+    profile = profile or ModelProfile.for_model(as_text(body.get("model")))
+    return Review(
+        mode,
+        Target(profile, platform, version_of(body, headers), betas_of(body, headers), is_claude(body.get("model"))),
+    )
+
+
+def headers_to_add(body: Object, headers: Mapping[str, str], review: Review) -> dict[str, str]:
+    given = {name: as_text(value) for name, value in headers.items()}
+    takes_header = review.target.platform not in OLD_BODY_VERSIONS and "anthropic_version" not in body
+    wanted = pin_version(body, given, review.target)[1] if takes_header else given
+    needed = [beta for beta in (*betas_for_settings(body), *review.carry.betas) if beta not in review.target.betas]
+    return dict(sorted((join_betas(wanted, needed) if needed else wanted).items() - given.items()))
+
+
+def reviewed(body: Object, survey: Survey, review: Review) -> Object:
+    """The body as it is to be sent. It shares with the one given all that did not change."""
+    fold.run([settings.shape], "reading", body, review)
+    if not survey.is_sendable:
+        body = _sendable(body, review)
+    reader = Reader()
+    head = _head(body, reader)
+    given_system, given_tools = head.system, head.tools
+    leaves_messages = review.mode == "repair" and continues_thread(body)
+    messages = [] if leaves_messages else [_message(item, at, reader) for at, item in enumerate(body["messages"])]
+    review.carry.kinds = reader.kinds
+    messages = fold.check_prompt(head, messages, review)
+    fold.run(order.ASKED, "asked", head, review)
+    fold.run(order.SETTINGS, "settings", head, review)
+    review.context = Context(head.aliases, bool(output_format(body)), continues_thread(body), body)
+    fold.check_exchanges(_exchanges(messages), review)
+    fold.run(order.ENDING, "ending", head.settings, review)
+    review.rank = RANK["cache"]
+    marks = cache.place(head, reader.markers, review, prompt_cache=False, automatic=body.get("cache_control"))
+    if review.mode == "lint":
+        fold.run(order.ADVICE, "advice", body, review)
+        if survey.most_bytes > size.least_limit(review):
+            fold.run([size.check], "size", _size(body), review)
+    if not review.repairs:
+        return body
+    markers = _changed_markers(head, reader.markers, marks, review)
+    changed = {**head.settings, "messages": body["messages"] if leaves_messages else _written(review, markers)}
+    for key, blocks, given in (("system", head.system, given_system), ("tools", head.tools, given_tools)):
+        if blocks != given or not markers.keys().isdisjoint(blocks):
+            changed |= {key: [block.to_json(markers) for block in blocks]} if blocks else {}
+        elif key in body:
+            changed[key] = body[key]
+    return {key: changed[key] for key in body | changed if key in changed}
+
+
+def _size(body: Object) -> int:
+    try:
+        return len(written(without(body, "messages"))) + len('"messages":,') + len(written(body["messages"]))
+    except ValueError:
+        return 0
+
+
+def _sendable(body: Object, review: Review) -> Object:
+    review.rank = RANK["sendable"]
+    return {
+        sendable(key, step("", key), review, is_setting=True): [
+            sendable(item, f"messages[{at}]", review, is_setting=False) for at, item in enumerate(value)
+        ]
+        if key == "messages"
+        else sendable(value, step("", key), review, is_setting=key != "system")
+        for key, value in body.items()
+    }
+
+
+def _head(body: Object, reader: Reader) -> Head:
+    given = without(body, "system", "tools", "messages")
+    paths = {key: key for key in given} | {"effort": "output_config.effort"}
+    tools = reader.content(as_list(body.get("tools")), "tools", "tools")
+    return Head(given, paths, effort_of(body), tools, reader.content(body.get("system"), "system", "prompt"))
+
+
+def _message(given: Any, index: int, reader: Reader) -> Message:
+    json, path = as_object(given), f"messages[{index}]"
+    role, content = as_text(json.get("role")), json.get("content")
+    fields = {} if len(json) == 2 and "content" in json and role else without(json, "role", "content")
+    if fields:
+        reader.kinds.add("fields")
+    if role == "system":
+        reader.kinds.add("system")
+    if role not in ("user", "assistant") or not isinstance(content, (str, list)):
+        reader.kinds.add("malformed")
+    place = role if role in ("user", "assistant", "system") else "elsewhere"
+    return Message(role, reader.content(content, f"{path}.content", place), path, fields, given)
+
+
+def _exchanges(messages: list[Message]) -> list[Exchange]:
+    """To the API, a message that only sets the effort does not end a turn."""
+    result: list[Exchange] = []
+    for exchange in exchanges(messages):
+        if result and result[-1].turn and all(message.only_sets_effort for message in result[-1].sequel):
+            result[-1].turn += result[-1].sequel + exchange.turn
+            result[-1].sequel = exchange.sequel
+        else:
+            result.append(exchange)
+    for exchange in result[-1:]:
+        exchange.is_last = True
+    return result
+
+
+def _changed_markers(head: Head, given: list[Marker], marks: list[cache.Mark], review: Review) -> dict[Block, object]:
+    if not given:
+        return {}
+    wanted = {mark.block: mark.control for mark in marks}
+    blocks = walk([*head.tools, *head.system, *(block for message in review.carry.sent for block in message.blocks)])
+    return {block: wanted.get(block) for block in blocks if wanted.get(block) is not block.json.get("cache_control")}
+
+
+def _written(review: Review, markers: dict[Block, object]) -> list[Any]:
+    return [
+        message.to_json(markers if markers and message.holds_any(markers) else None) for message in review.carry.sent
+    ]

@@ -1,0 +1,48 @@
+"""Text blocks."""
+
+from weft_codec._draft.nodes import Block
+from weft_codec._rules.review import Review
+from weft_codec._rules.rule import Rule, on_blocks
+
+TEXT_MISSING = Rule("request-shape", "a text block needs its text")
+TEXT_NULL = TEXT_MISSING.but(fix="a text block without text was left out")
+EMPTY = Rule("text-empty", "a text block cannot be empty; drop it", fix="blank text was left out", always=True)
+WHITESPACE = EMPTY.but(id="text-whitespace", problem="a text block needs more than whitespace; drop it")
+TOLERATED_WHITESPACE = WHITESPACE.but(
+    problem="whitespace alone may be rejected; join it to other text", severity="warning"
+)
+SYSTEM_BLANK = EMPTY.but(id="system-blank", problem="system text cannot be blank; drop it")
+
+
+@on_blocks("text")
+def blank(block: Block, review: Review) -> Block | None:
+    text = block.json.get("text")
+    if type(text) is not str:
+        rule = TEXT_NULL if text is None else TEXT_MISSING
+    elif text and (block.place == "assistant" or not text.isspace()):
+        # The model's own whitespace is judged with its turn.
+        return block
+    elif block.place in ("prompt", "system"):
+        rule = SYSTEM_BLANK
+    elif block.place == "tool_result" and block.path.endswith(".content"):
+        # A result's string is not strictly a block.
+        rule = TOLERATED_WHITESPACE
+    else:
+        rule = WHITESPACE if text else EMPTY
+    return None if review.found(rule, block.path) else block
+
+
+FOREIGN_CITATIONS = Rule(
+    "citations-in-user",
+    "only the model's text has citations; strip them",
+    "by version",
+    fix="citations on text that the model did not write were left out",
+)
+
+
+@on_blocks(where=lambda place, kind: kind == "text" and place != "assistant")
+def citations(block: Block, review: Review) -> Block:
+    if not block.json.get("citations"):
+        return block
+    rule = FOREIGN_CITATIONS if block.place in ("user", "tool_result") else FOREIGN_CITATIONS.but(problem=None)
+    return block.without("citations") if review.found(rule, block.path) else block

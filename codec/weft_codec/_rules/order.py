@@ -1,0 +1,102 @@
+"""Every check, in the order that its repairs need. Notes, findings and refusals come in this order too."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from weft_codec._draft.head import Head
+from weft_codec._json import Object
+from weft_codec._rules.blocks import calls, files, placement, text
+from weft_codec._rules.blocks import thinking as thinking_blocks
+from weft_codec._rules.request import cache, headers, settings, size, strict, tools
+from weft_codec._rules.request import thinking as thinking_settings
+from weft_codec._rules.review import Review
+from weft_codec._rules.turns import ending, media, messages, pairing, server_calls, system, thinking
+
+HeadCheck: TypeAlias = Callable[[Head, Review], None]
+FinalCheck: TypeAlias = Callable[[Object, Review], None]
+
+# The head.
+PROMPT_BLOCKS = (placement.malformed, text.blank, text.citations)
+TOOLS: tuple[HeadCheck, ...] = (tools.definitions, tools.deferral)
+ASKED: tuple[HeadCheck, ...] = (thinking_settings.off_alone, tools.choice)
+SETTINGS: tuple[HeadCheck, ...] = (
+    strict.output,
+    strict.limits,
+    settings.max_tokens,
+    thinking_settings.kind,
+    thinking_settings.budget,
+    thinking_settings.effort,
+    settings.sampling,
+    settings.ranges,
+    tools.forced,
+)
+
+# The messages. Each stage is done for all new exchanges before the next begins.
+MESSAGES = (messages.malformed, placement.loose_output)
+BLOCKS_BEFORE_INSIDE = (
+    placement.malformed,
+    placement.misplaced_in_message,
+    placement.bare_output,
+    placement.misplaced_in_result,
+    calls.other_json,
+)
+BLOCKS = (
+    files.data_url,
+    files.true_type,
+    files.declared_type,
+    files.image_fields,
+    thinking_blocks.unsigned,
+    text.blank,
+    files.content,
+    thinking_blocks.redacted,
+    text.citations,
+    files.empty_search_result,
+    calls.empty_result,
+    calls.arguments,
+    calls.follow_schema,
+    calls.follow_name,
+    calls.name,
+)
+PAIRING = (messages.empty_user, system.role, pairing.calls_and_results)
+LOOK_AHEAD = server_calls.unpaired
+TURNS = (
+    # Thinking is judged after all that may drop a block beside it.
+    thinking.trailing,
+    messages.whitespace,
+    thinking.separators,
+    system.position,
+    ending.resumed,
+    # Last of the edits to history, since a fingerprint is of what is really sent.
+    thinking.stale,
+    messages.other_empty,
+    media.citations,
+    headers.collect_betas,
+)
+
+# The whole.
+ENDING: tuple[FinalCheck, ...] = (ending.count, ending.prefill, media.count)
+ADVICE: tuple[FinalCheck, ...] = (thinking.open_turn,)
+"""Only `lint` has a use for these."""
+
+STAGES: dict[str, tuple[object, ...]] = {
+    "extra_body": (),
+    "reading": (settings.shape,),
+    "sendable": (),
+    "asked": ASKED,
+    "settings given": (),
+    "leading": (system.hoist_leading,),
+    "prompt": PROMPT_BLOCKS,
+    "tools": TOOLS,
+    "settings": SETTINGS,
+    "messages": MESSAGES,
+    "blocks": (*BLOCKS_BEFORE_INSIDE, *BLOCKS),
+    "pairing": PAIRING,
+    "look ahead": (LOOK_AHEAD,),
+    "turns": TURNS,
+    "ending": ENDING,
+    "advice": ADVICE,
+    "cache": (cache.place,),
+    "size": (size.check,),
+}
+RANK = {name: 100 * number for number, name in enumerate(STAGES)}
+"""Of the first check of each stage. A stage with no checks is part of reading the request."""

@@ -1,0 +1,1 @@
+"""Rules about the settings, the tools, and the request as a whole."""

@@ -1,0 +1,133 @@
+"""What more the API asks of the schema of a strict tool or of an output format."""
+
+import re
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+
+from weft_codec._api.limits import MAX_STRICT_OPTIONALS, MAX_STRICT_TOOLS, MAX_STRICT_UNIONS
+from weft_codec._api.names import WRAPPER
+from weft_codec._api.parameters import output_format
+from weft_codec._api.schemas import DEFINITIONS, children, is_object, resolve, subschemas
+from weft_codec._draft.head import Head
+from weft_codec._json import Object, as_list, as_object, as_text, copied, step, without
+from weft_codec._rules.review import Review
+from weft_codec._rules.rule import Rule
+
+_NOT_STRICT = (
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength"),
+    *("maxItems", "uniqueItems", "contains", "minContains", "maxContains", "oneOf"),
+)
+# Escapes and character classes are consumed whole, so that only a real lookaround, backreference or \b is captured.
+_REGEX_TOKEN = re.compile(r"(\\[1-9bBk]|\(\?<?[=!]|\(\?P=)|\\.|\[(?:\\.|[^\]\\])*+\]?", re.DOTALL)
+_ADVICE = "anthropic.transform_schema rewrites such schemas"
+
+OPEN = Rule(
+    "strict-open-object",
+    "a strict object must list its properties and allow no others; send a map as a list of pairs",
+    refusal=True,
+)
+CLOSABLE = OPEN.but(refusal=False, fix="additionalProperties was set to false")
+BOOLEAN = Rule("strict-keywords", f"a strict schema cannot hold a boolean schema; {_ADVICE}", refusal=True)
+KEYWORD = Rule("strict-keywords", f"a strict schema cannot hold this {{keyword!r}}; {_ADVICE}", refusal=True)
+
+
+def fitted(given: Object, path: str, review: Review, *, is_tool: bool, wrapped: bool = False) -> Object:
+    root = copied(given)
+    for place, schema in subschemas(root, path):
+        place = place.replace(f".properties.{WRAPPER}", "", 1) if wrapped else place
+        if not isinstance(schema, dict):
+            review.found(BOOLEAN, place)
+            continue
+        for keyword in _unsupported_keywords(schema):
+            review.found(KEYWORD, step(place, keyword), keyword=keyword)
+        if is_object(schema) and schema.get("additionalProperties") is not False:
+            _close(schema, place, review, is_root_of_tool=is_tool and schema is root)
+    for rule, place in _reference_faults(root, path):
+        review.found(rule, place.replace(f".properties.{WRAPPER}", "", 1) if wrapped else place)
+    return given if root == given else root
+
+
+def _close(schema: Object, path: str, review: Review, *, is_root_of_tool: bool) -> None:
+    """A map stays open, to be refused: closing it would leave no value that fits but `{}`."""
+    lists_properties = "properties" in schema or is_root_of_tool
+    is_silent = schema.keys().isdisjoint(("additionalProperties", "patternProperties"))
+    if review.found(CLOSABLE if lists_properties and is_silent else OPEN, path):
+        schema["additionalProperties"] = False
+
+
+def _unsupported_keywords(schema: Object) -> Iterator[str]:
+    yield from (keyword for keyword in _NOT_STRICT if keyword in schema)
+    if schema.get("minItems", 0) not in (0, 1):
+        yield "minItems"
+    if any(isinstance(choice, (dict, list)) for choice in as_list(schema.get("enum"))):
+        yield "enum"
+    if "$ref" in schema and not as_text(schema["$ref"]).startswith("#"):
+        yield "$ref"
+    if any("$ref" in as_object(branch) for branch in as_list(schema.get("allOf"))):
+        yield "allOf"
+    if any(_REGEX_TOKEN.findall(as_text(schema.get("pattern")))):
+        yield "pattern"
+
+
+RECURSIVE = Rule("strict-recursion", "a strict schema cannot be recursive; unroll it to a fixed depth", refusal=True)
+TWO_HOMES = RECURSIVE.but(problem="a strict schema cannot have both '$defs' and 'definitions'; keep one")
+DANGLING = RECURSIVE.but(problem="this '$ref' points to nothing")
+
+
+def _reference_faults(root: Object, path: str) -> Iterator[tuple[Rule, str]]:
+    if all(key in root for key in DEFINITIONS):
+        yield TWO_HOMES, path
+    uses: TopologicalSorter[int] = TopologicalSorter()
+    for place, found in subschemas(root, path):
+        schema = as_object(found)
+        uses.add(id(found), *(id(child) for _, child in children(without(schema, *DEFINITIONS), "")))
+        if as_text(schema.get("$ref")).startswith("#"):
+            target = resolve(root, schema["$ref"])
+            if target is None:
+                yield DANGLING, step(place, "$ref")
+            uses.add(id(found), id(target))
+    try:
+        uses.prepare()
+    except CycleError:
+        yield RECURSIVE, path
+
+
+NO_SCHEMA = Rule("request-shape", "an output format needs a schema")
+
+
+def output(head: Head, review: Review) -> None:
+    if not (form := output_format(head.settings)):
+        return
+    is_older = form is head.settings.get("output_format")
+    path = head.paths.get("schema", "output_format.schema" if is_older else "output_config.format.schema")
+    if not isinstance(given := as_object(form).get("schema"), dict):
+        review.found(NO_SCHEMA, path)
+    elif (schema := fitted(given, path, review, is_tool=False)) is not given:
+        form = {**as_object(form), "schema": schema}
+        head.set(
+            **{"output_format": form}
+            if is_older
+            else {"output_config": {**head.settings["output_config"], "format": form}}
+        )
+
+
+LIMIT = Rule("strict-limits", "a request may have {limit} {what}, and this one has {count}", refusal=True)
+
+
+def limits(head: Head, review: Review) -> None:
+    """These are summed over a request's strict tools and its output format."""
+    tools = [tool.json.get("input_schema") for tool in head.tools if tool.json.get("strict")]
+    optionals = unions = 0
+    for root in filter(None, (*tools, as_object(output_format(head.settings)).get("schema"))):
+        for _, found in subschemas(root, ""):
+            required = set(map(as_text, as_list(as_object(found).get("required"))))
+            for name, value in as_object(as_object(found).get("properties")).items():
+                optionals += name not in required
+                unions += "anyOf" in as_object(value) or isinstance(as_object(value).get("type"), list)
+    for what, count, limit in (
+        ("strict tools", len(tools), MAX_STRICT_TOOLS),
+        ("optional parameters in strict schemas", optionals, MAX_STRICT_OPTIONALS),
+        ("parameters of union type in strict schemas", unions, MAX_STRICT_UNIONS),
+    ):
+        if count > limit:
+            review.found(LIMIT, "tools", what=what, count=count, limit=limit)

@@ -1,0 +1,113 @@
+"""Tool definitions, and the choice among them."""
+
+from weft_codec._api.kinds import is_custom
+from weft_codec._api.limits import TOOL_NAME
+from weft_codec._api.names import WRAPPER, Alias, Names
+from weft_codec._api.parameters import continues_thread, forces_tool
+from weft_codec._draft.head import Head
+from weft_codec._draft.nodes import Block
+from weft_codec._errors import UnsupportedError
+from weft_codec._json import as_list, as_object, as_text, kind_of
+from weft_codec._rules.request import schemas
+from weft_codec._rules.review import Review
+from weft_codec._rules.rule import Rule
+
+TWICE = Rule(
+    "tool-name-duplicate",
+    "an earlier tool has this name; rename one",
+    refusal="two tools are named {name!r}; rename one",
+)
+NAME = Rule(
+    "tool-name-pattern", "must be 1 to 128 letters, digits, '_' or '-'", fix="the tool was sent under a valid name"
+)
+
+
+def definitions(head: Head, review: Review) -> None:
+    names = Names()
+    for tool in head.tools:
+        if isinstance(name := tool.json.get("name"), str) and not names.claim(name):
+            review.found(TWICE if name else TWICE.but(problem=None), tool.path, at=f"{tool.path}.name", name=name)
+    fitted = [_fitted(tool, names, review) if is_custom(tool.json) else (tool, None) for tool in head.tools]
+    head.tools = [tool for tool, _ in fitted]
+    head.aliases = {alias.name: alias for _, alias in fitted if alias}
+
+
+def _fitted(tool: Block, names: Names, review: Review) -> tuple[Block, Alias | None]:
+    name, given = as_text(tool.json.get("name")), tool.json.get("input_schema")
+    if not isinstance(tool.json.get("name"), str) and review.mode == "repair":
+        return tool, None
+    review.subject = f"in tool {name!r}, "
+    schema, wrapped = schemas.of_tool(
+        given, f"{tool.path}.input_schema", review, is_strict=bool(tool.json.get("strict"))
+    )
+    review.subject = ""
+    if schema is not given:
+        tool = tool.with_fields(input_schema=schema)
+    if wrapped and tool.json.get("input_examples"):
+        tool = tool.with_fields(input_examples=[{WRAPPER: example} for example in as_list(tool.json["input_examples"])])
+    is_renamed = not TOOL_NAME.fullmatch(name) and review.found(NAME, f"{tool.path}.name")
+    if is_renamed:
+        tool = tool.with_fields(name=names.derive(name))
+    return tool, Alias(name, tool.json["name"], wrapped) if wrapped or is_renamed else None
+
+
+NO_TOOLS = Rule(
+    "tool-choice-no-tools",
+    "a tool choice needs tools; leave it out",
+    fix="not sent, since there are no tools",
+    always=True,
+)
+FORCED_WITHOUT_TOOLS = NO_TOOLS.but(fix=None, refusal="a call cannot be forced without tools")
+NO_SUCH_TOOL = FORCED_WITHOUT_TOOLS.but(problem="no tool has this name", refusal="no tool is named {name!r}")
+
+
+def choice(head: Head, review: Review) -> None:
+    """An MCP server, a toolset or a thread brings tools whose names the body does not show."""
+    if not (given := as_object(head.settings.get("tool_choice"))) or continues_thread(head.settings):
+        return
+    name, mode = given.get("name"), kind_of(given)
+    declared = [tool.json.get("name") for tool in head.tools] + [
+        None for _ in as_list(head.settings.get("mcp_servers"))
+    ]
+    if alias := head.aliases.get(as_text(name)):
+        head.set(tool_choice={**given, "name": alias.wire_name})
+    elif not declared:
+        rule = {"tool": NO_SUCH_TOOL.but(problem=NO_TOOLS.problem), "any": FORCED_WITHOUT_TOOLS}.get(mode, NO_TOOLS)
+        if review.found(rule, "tool_choice", name=name):
+            head.set(tool_choice=None)
+    elif mode == "tool" and name not in declared:
+        rule = NO_SUCH_TOOL if all(declared) else NO_SUCH_TOOL.but(problem=None)
+        review.found(rule, "tool_choice", at="tool_choice.name", name=name)
+
+
+NEVER_FORCED = Rule(
+    "forced-tool-unsupported",
+    "this model cannot be forced to call a tool; for structured output use an output schema",
+    refusal=True,
+    error=UnsupportedError,
+)
+FORCED_ON_BUDGET = Rule(
+    "forced-tool-with-budget",
+    "this model cannot be forced to call a tool while it thinks on a budget; turn one of them off",
+    refusal=True,
+)
+FORCED_ADAPTIVE = Rule("forced-tool-with-budget", "a forced call is sometimes rejected while thinking is on", "warning")
+
+
+def forced(head: Head, review: Review) -> None:
+    if forces_tool(head.settings):
+        profile, thinking = review.target.profile, kind_of(head.settings.get("thinking"))
+        if thinking == "adaptive":
+            review.found(FORCED_ADAPTIVE, "tool_choice")
+        if not profile.forced_tool:
+            review.found(NEVER_FORCED, "tool_choice")
+        if profile.thinking_limits and thinking == "enabled":
+            review.found(FORCED_ON_BUDGET, "tool_choice")
+
+
+ALL_DEFERRED = Rule("all-tools-deferred", "at least one tool must be loaded at once", "warning")
+
+
+def deferral(head: Head, review: Review) -> None:
+    if head.tools and all(tool.json.get("defer_loading") for tool in head.tools):
+        review.found(ALL_DEFERRED, "tools")

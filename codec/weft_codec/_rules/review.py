@@ -1,0 +1,100 @@
+"""One run of the rules: what they are judging for, and what becomes of each fault that they find."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, TypeAlias
+
+import attrs
+from attrs import Factory
+
+from weft_codec._api.names import Alias
+from weft_codec._api.versions import NEW_VERSION
+from weft_codec._draft.carry import Carry
+from weft_codec._json import Object
+from weft_codec._rules.rule import Finding, Rule, Severity
+from weft_codec._values.notes import Note
+from weft_codec._values.profiles import ModelProfile
+
+Mode: TypeAlias = Literal["lint", "repair", "auto", "off"]
+"""`lint` and `repair` are those functions. The others are those of `encode`, where `strict` runs as `auto`."""
+
+
+@attrs.frozen
+class Target:
+    """Where the request goes, with the version and the betas that the caller named."""
+
+    profile: ModelProfile
+    platform: str
+    version: str | None
+    betas: list[str]
+    is_claude: bool = True
+    """False only where the body names a model that is plainly another's."""
+
+
+@attrs.frozen
+class Context:
+    """All that the rules for messages may know of the head. While it stays equal, their work can be reused."""
+
+    aliases: Mapping[str, Alias] = Factory(dict)
+    has_format: bool = False
+    continues_thread: bool = False
+    prompt: Object = attrs.field(factory=dict, eq=False)
+    """The `system` and `tools` that are sent."""
+    prompt_bytes: bytes = b""
+
+
+class Entry(NamedTuple):
+    """A repair or a refusal. `rank` is the place of its check in the order."""
+
+    rank: int
+    rule: Rule
+    note: Note
+
+
+@attrs.define
+class Review:
+    mode: Mode
+    target: Target
+    context: Context = Context()
+    carry: Carry = Factory(Carry)
+    rank: int = 0
+    subject: str = ""
+    """What a refusal begins with."""
+    findings: list[tuple[int, Finding]] = Factory(list)
+    repairs: list[Entry] = Factory(list)
+    refusal: Entry | None = None
+    """The first in the order."""
+
+    def found(self, rule: Rule, path: str, *, at: str | list[str] = "", needed: bool = False, **facts: object) -> bool:
+        """Report a fault, and learn whether to fix it.
+
+        `path` is its place in the caller's input, and `at` its exact places in the body, if those differ. `repair`
+        fixes errors, and what is `needed` because of one.
+        """
+        if self.mode == "lint":
+            self._tell(rule, [at or path] if isinstance(at, str) else at, facts)
+            return False
+        if self.mode == "repair":
+            if not needed and self._severity(rule) != "error":
+                return False
+        elif self.mode == "off" and not rule.always:
+            return False
+        elif rule.refusal and (self.refusal is None or self.rank < self.refusal.rank):
+            text = rule.refusal if isinstance(rule.refusal, str) else rule.problem or ""
+            self.refusal = Entry(self.rank, rule, Note(rule.id, path, self.subject + text.format(**facts)))
+        if rule.fix:
+            self.repairs.append(Entry(self.rank, rule, Note(rule.id, path, rule.fix.format(**facts))))
+        return rule.fix is not None
+
+    def _severity(self, rule: Rule) -> Severity | None:
+        if rule.problem is None:
+            return None
+        if rule.severity != "by version":
+            return rule.severity
+        version = self.target.version
+        return "warning" if version is None else "error" if version >= NEW_VERSION else None
+
+    def _tell(self, rule: Rule, paths: list[str], facts: Object) -> None:
+        if rule.problem and (severity := self._severity(rule)):
+            unsure = f" (under API version {NEW_VERSION})" * (severity == "warning" != rule.severity)
+            detail = rule.problem.format(**facts) + unsure
+            self.findings += [(self.rank, Finding(rule.id, severity, path, detail)) for path in paths]

@@ -1,0 +1,1 @@
+"""Rules about one exchange, given what was carried from those before it."""

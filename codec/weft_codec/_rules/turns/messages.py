@@ -1,0 +1,122 @@
+"""Messages that are malformed or have nothing to send, and the whitespace in a reply."""
+
+from itertools import groupby, pairwise
+
+from weft_codec._api.kinds import THINKING
+from weft_codec._draft.nodes import EDITED, Block, Exchange, Message, blocks_in, text_block
+from weft_codec._json import as_object, as_text
+from weft_codec._rules.blocks.text import TOLERATED_WHITESPACE, WHITESPACE
+from weft_codec._rules.review import Review
+from weft_codec._rules.rule import Rule, on_exchanges
+
+EMPTY_MESSAGE = "(empty message)"
+
+ROLE = Rule("request-shape", "a message is an object whose role is 'user', 'assistant' or 'system'")
+CONTENT = Rule("request-shape", "must be a string or a list of blocks")
+
+
+def is_malformed(message: Message) -> bool:
+    """No rule touches such a message. One whose content is null is only empty."""
+    if message.role not in ("user", "assistant", "system"):
+        return True
+    content = as_object(message.given).get("content")
+    return "tool_calls" in message.fields if content is None else not isinstance(content, (str, list))
+
+
+def _has_null_content(message: Message) -> bool:
+    return message.given is not EDITED and message.given.get("content") is None and message.role != "system"
+
+
+@on_exchanges("malformed")
+def malformed(exchange: Exchange, review: Review) -> None:
+    for message in exchange.messages:
+        if message.role not in ("user", "assistant", "system"):
+            review.found(ROLE, message.path)
+        elif is_malformed(message) or _has_null_content(message):
+            review.found(CONTENT, f"{message.path}.content")
+
+
+FILLED = Rule(
+    "message-empty",
+    "a message cannot be empty; drop it, or give it some text",
+    fix=f"a message with nothing to send was sent as {EMPTY_MESSAGE!r}",
+    always=True,
+)
+FILLED_ANYWAY = FILLED.but(problem=None)
+SKIPPED = FILLED.but(fix="a message with nothing to send was skipped")
+
+
+def fill(message: Message, review: Review, rule: Rule = FILLED_ANYWAY) -> None:
+    if review.found(rule, message.path, needed=True):
+        message.blocks = [text_block(EMPTY_MESSAGE, message.path, message.role)]
+
+
+@on_exchanges()
+def empty_user(exchange: Exchange, review: Review) -> None:
+    for message in exchange.sequel:
+        if not message.blocks and message.role == "user" and not is_malformed(message):
+            fill(message, review, FILLED_ANYWAY if _has_null_content(message) else FILLED)
+
+
+@on_exchanges()
+def other_empty(exchange: Exchange, review: Review) -> None:
+    if not all([message.blocks for message in exchange.messages]):  # noqa: C419
+        _part_results_from_text(exchange, review)
+        skipped = {m for m in exchange.messages if not m.blocks and _is_skipped(m, exchange, review)}
+        exchange.turn = [message for message in exchange.turn if message not in skipped]
+        exchange.sequel = [message for message in exchange.sequel if message not in skipped]
+
+
+def _part_results_from_text(exchange: Exchange, review: Review) -> None:
+    """A running call's next result may follow an empty turn. Skipping that would put it behind what the user said."""
+    opens_with_result = any(block.kind == "tool_result" for block in blocks_in(exchange.sequel)[:1])
+    before = blocks_in(review.carry.sent[-1:])
+    if opens_with_result and before and before[-1].kind != "tool_result" and not blocks_in(exchange.turn):
+        fill(exchange.turn[0], review, FILLED_ANYWAY.but(always=False))
+
+
+def _is_skipped(message: Message, exchange: Exchange, review: Review) -> bool:
+    if message.role == "user" or message.only_sets_effort or is_malformed(message):
+        return False
+    # The API takes an empty assistant message at the very end, as a prefill.
+    is_prefill = exchange.is_last and not exchange.sequel and message is exchange.turn[-1] and not message.given_blocks
+    is_null = _has_null_content(message)
+    needed = is_null or not (is_prefill and review.target.profile.prefill)
+    return review.found(SKIPPED.but(problem=None) if is_prefill or is_null else SKIPPED, message.path, needed=needed)
+
+
+# Recordings show whitespace accepted beside the model's other blocks.
+JOINED = TOLERATED_WHITESPACE.but(fix="blank text was joined to the text beside it", always=False)
+SIGNED_WHITESPACE = TOLERATED_WHITESPACE.but(fix=None)
+
+
+def is_whitespace(block: Block) -> bool:
+    return block.kind == "text" and as_text(block.json.get("text")).isspace()
+
+
+@on_exchanges("text")
+def whitespace(exchange: Exchange, review: Review) -> None:
+    if any(map(is_whitespace, blocks := blocks_in(exchange.turn))):
+        is_all = all(map(is_whitespace, blocks))
+        for message in exchange.turn:
+            settle_whitespace(message, review, WHITESPACE if is_all else TOLERATED_WHITESPACE)
+
+
+def settle_whitespace(message: Message, review: Review, dropped: Rule = TOLERATED_WHITESPACE) -> None:
+    # What stands before signed thinking is part of what it signed, so it stays as the API wrote it.
+    signed = max((at + 1 for at, block in enumerate(message.blocks) if block.kind in THINKING), default=0)
+    result = message.blocks[:signed]
+    for block in filter(is_whitespace, result):
+        review.found(SIGNED_WHITESPACE, block.path)
+    runs = [list(run) for _, run in groupby(message.blocks[signed:], is_whitespace)]
+    for run, following in pairwise([*runs, []]):
+        space = "".join(block.json["text"] for block in run) if is_whitespace(run[0]) else ""
+        before, after = (bool(side) and side[0].kind == "text" for side in (result[-1:], following))
+        joins = (before or after) and review.mode != "off"
+        if not space or not all([review.found(JOINED if joins else dropped, block.path) for block in run]):  # noqa: C419
+            result += run
+        elif joins and before:
+            result[-1] = result[-1].with_fields(text=result[-1].json["text"] + space)
+        elif joins:
+            following[0] = following[0].with_fields(text=space + following[0].json["text"])
+    message.blocks = result

@@ -1,0 +1,93 @@
+"""System messages in the transcript."""
+
+from itertools import takewhile
+
+from weft_codec._api.kinds import is_server_result
+from weft_codec._draft.head import Head
+from weft_codec._draft.nodes import Exchange, Message, blocks_in
+from weft_codec._rules.review import Review
+from weft_codec._rules.rule import Rule, on_exchanges
+from weft_codec._rules.turns.messages import FILLED_ANYWAY, fill, is_malformed
+
+UNSUPPORTED = Rule("system-role-unsupported", "this model has no system role; use the system prompt", fix="{outcome}")
+IN_DOUBT = UNSUPPORTED.but(severity="warning")
+POSITION = Rule("system-role-position", "a system message must follow a user turn, not precede one", fix="{outcome}")
+
+
+def hoist_leading(head: Head, messages: list[Message], review: Review) -> list[Message]:
+    """Only leading ones join the system prompt. Hoisting a later one would change the cached and signed prefix."""
+    if not messages or messages[0].role != "system":
+        return messages
+    rule = (POSITION if review.target.profile.system_role else UNSUPPORTED).but(problem=None)
+    outcome = "a leading system message was added to the system prompt"
+    leading = [m for m in takewhile(_is_plain, messages) if review.found(rule, m.path, needed=True, outcome=outcome)]
+    if leading:
+        head.system = head.system + blocks_in(leading)
+    return messages[len(leading) :]
+
+
+def _is_plain(message: Message) -> bool:
+    is_text = all(block.kind == "text" for block in message.blocks)
+    return message.role == "system" and is_text and not message.fields and not is_malformed(message)
+
+
+def _as_user_text(message: Message, review: Review, rule: Rule, *, needed: bool = False) -> Message:
+    texts = [block for block in message.blocks if block.kind == "text"]
+    outcome = "a system message was sent as marked user text"
+    if not texts:
+        outcome = "a system message without text was left out"
+    elif message.fields or len(texts) < len(message.blocks):
+        outcome += ", without its settings and other blocks"
+    if not review.found(rule, message.path, needed=needed, outcome=outcome):
+        return message
+    marked = [block.with_fields(text=f"<system>\n{block.json['text']}\n</system>") for block in texts]
+    return Message("user" if marked else "system", marked, message.path, {})
+
+
+@on_exchanges("system")
+def role(exchange: Exchange, review: Review) -> None:
+    if (supported := review.target.profile.system_role) is not True:
+        rule = IN_DOUBT if supported is None else UNSUPPORTED
+        exchange.turn, exchange.sequel = (
+            [
+                _as_user_text(m, review, rule) if m.role == "system" and (m.blocks or m.only_sets_effort) else m
+                for m in side
+            ]
+            for side in (exchange.turn, exchange.sequel)
+        )
+
+
+def _is_placed(message: Message) -> bool:
+    """One with settings and no content may stand anywhere."""
+    return message.role == "system" and bool(message.blocks)
+
+
+@on_exchanges("system")
+def position(exchange: Exchange, review: Review) -> None:
+    """After a user turn or a server's result, and before the next assistant turn."""
+    if review.target.profile.system_role is False:
+        return
+    said, carry = blocks_in(exchange.turn), review.carry
+    if carry.after_system and not said and blocks_in(exchange.sequel) and not is_malformed(exchange.turn[0]):
+        # Skipping this turn would put a user's after the system message, and moving that would rewrite history.
+        fill(exchange.turn[0], review, FILLED_ANYWAY.but(always=False))
+    _place(exchange, review, after_server_result=bool(said) and is_server_result(said[-1].kind))
+    sent = [message for message in exchange.sequel if message.blocks]
+    carry.after_system = sent[-1].role == "system" if sent else carry.after_system and not said
+
+
+def _place(exchange: Exchange, review: Review, *, after_server_result: bool) -> None:
+    if not (sequel := exchange.sequel):
+        return
+    users = [at for at, message in enumerate(sequel) if message.role == "user"]
+    stray = [m for m in (sequel[: users[-1]] if users else [] if after_server_result else sequel) if _is_placed(m)]
+    # `lint` names the last of a run.
+    ends = {
+        m for m, following in zip(sequel, [*sequel[1:], None], strict=True) if not (following and _is_placed(following))
+    }
+    rules = {message: POSITION if message in ends else POSITION.but(problem=None) for message in stray}
+    outcome = "moved after the user messages that follow it"
+    if not users:
+        exchange.sequel = [_as_user_text(m, review, rules[m], needed=True) if m in rules else m for m in sequel]
+    elif sum(review.found(rule, m.path, needed=True, outcome=outcome) for m, rule in rules.items()):
+        exchange.sequel = sorted(sequel, key=_is_placed)

@@ -1,0 +1,66 @@
+"""The laws of `repair`: Harmless, Idempotent, Append-only, and no less able than `encode`."""
+
+import json
+from contextlib import suppress
+
+import attrs
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from tests.codec.laws import judge
+from tests.codec.laws.support import accepted, any_options, any_requests, containers, unmarked
+from tests.codec.laws.test_fuzz import damaged
+from weft_codec import LoadError, assistant, diff_prefix, lint, repair, user
+from weft_codec.strategies import transcripts
+
+
+def unrepaired(request, chosen):
+    encoded = accepted(request, attrs.evolve(chosen, repair="off"))
+    return encoded.body, {"headers": encoded.headers, "platform": chosen.platform}
+
+
+def errors(body, keywords):
+    return [finding for finding in lint(body, **keywords) if finding.severity == "error"]
+
+
+def assert_laws(body, keywords):
+    text = json.dumps(body)
+    once = repair(body, **keywords)
+    assert json.dumps(body) == text
+    assert not {id(item) for item in containers(body)} & {id(item) for item in containers(once.body)}
+    assert bool(once.notes) == (json.dumps(once.body) != text)
+    assert errors(body, keywords) or not once.notes
+    twice = repair(once.body, **keywords)
+    assert (json.dumps(twice.body), twice.notes) == (json.dumps(once.body), ())
+
+
+@given(any_requests, any_options)
+def test_it_changes_only_a_body_with_an_error_and_only_once(request, chosen):
+    assert_laws(*unrepaired(request, chosen))
+
+
+@given(any_requests, any_options, st.data())
+def test_so_too_for_json_of_any_shape(request, chosen, data):
+    body, keywords = unrepaired(request, chosen)
+    with suppress(LoadError):
+        assert_laws(damaged(data, body), keywords)
+
+
+@given(any_requests, any_options)
+def test_it_mends_all_that_encode_would(request, chosen):
+    accepted(request, chosen)
+    body, keywords = unrepaired(request, chosen)
+    mended = repair(body, **keywords)
+    # A body does not show that a turn was paused, or that its max_tokens is a default that may rise.
+    assert [f for f in errors(mended.body, keywords) if not f.rule.startswith(("prefill-", "thinking-budget"))] == []
+    assert list(judge.faults(mended.body)) == []
+
+
+@given(any_requests, any_options, transcripts(damaged=True))
+def test_a_later_turn_leaves_earlier_content_alone(request, chosen, later):
+    first = attrs.evolve(request, messages=[*request.messages, user("Go on.")])
+    grown = attrs.evolve(first, messages=[*first.messages, assistant("Yes."), *later])
+    before, after = (repair(body, **keywords) for body, keywords in (unrepaired(r, chosen) for r in (first, grown)))
+    assume("server-call-unpaired" not in {note.rule for note in set(before.notes) ^ set(after.notes)})
+    assert unmarked(after.body["messages"])[: len(before.body["messages"])] == unmarked(before.body["messages"])
+    assert diff_prefix(before.body, after.body) is None
