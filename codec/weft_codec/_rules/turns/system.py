@@ -68,7 +68,8 @@ def position(exchange: Exchange, review: Review) -> None:
     if review.target.profile.system_role is False:
         return
     said, carry = blocks_in(exchange.turn), review.carry
-    if carry.after_system and not said and blocks_in(exchange.sequel) and not is_malformed(exchange.turn[0]):
+    user_follows = any(block.kind == "text" or block.place != "system" for block in blocks_in(exchange.sequel))
+    if carry.after_system and not said and user_follows and not is_malformed(exchange.turn[0]):
         # Skipping this turn would put a user's after the system message, and moving that would rewrite history.
         fill(exchange.turn[0], review, FILLED_ANYWAY.but(always=False))
     _place(exchange, review, after_server_result=bool(said) and is_server_result(said[-1].kind))
