@@ -40,6 +40,7 @@ PAIRING = {
     "tool-result-duplicate",
     "tool-id-duplicate",
     "server-call-unpaired",
+    "server-result-orphan",
 }
 REJECTIONS = {
     r"effort level": "effort-unsupported",

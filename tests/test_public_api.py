@@ -10,7 +10,7 @@ import pytest
 import weft_codec
 
 STREAM_ERROR = "(message, *, partial=None, retryable=False, type=None, request_id=None)"
-STATUS_ERROR = "(message, *, status=400, type=None, retryable=False, retry_after=None, request_id=None)"
+STATUS_ERROR = "(message, *, status=400, type=None, retryable=False, retry_after=None, request_id=None, code=None)"
 ENCODE_ERROR = "(detail, *, rule='invalid-value', path='request')"
 OPTIONS = (
     "max_tokens=None, temperature=None, top_p=None, stop=None, thinking=None, effort=None, prompt_cache=False,"
@@ -28,6 +28,8 @@ FAULTY = "reply='This is a reply that meets a fault on its way to the client.', 
 # None marks a name that has no signature of ours. An attribute that reads back an argument is not listed again.
 CODEC = {
     "ContextOverflowError": STATUS_ERROR,
+    "ContextOverflowError.limit": None,
+    "ContextOverflowError.tokens": None,
     "CutCall": "(id, name, args)",
     "Decoder": "(encoded)",
     "Decoder.end": "(self)",
@@ -53,7 +55,8 @@ CODEC = {
     "ModelProfile": "(*, thinking_types=('adaptive', 'enabled', 'disabled', 'between_tools'),"
     " efforts=('low', 'medium', 'high', 'xhigh', 'max'), high_effort_needs_thinking=False, thinking_limits=False,"
     " binds_thinking=False, forced_tool=True, prefill=True, sampling='any', system_role=True, bedrock_needs_pin=True,"
-    " max_output=None, context_window=None)",
+    " max_output=None, context_window=None, thinks_by_default=True, unsigned_thinking=False, default_effort=None,"
+    " message_effort_on=('anthropic', 'bedrock', 'bedrock-mantle', 'vertex'), cache_minimum=None)",
     "ModelProfile.for_model": "(model)",
     "ModelReasoningDelta": "(text, signature='', *, index=0)",
     "ModelRequest": "(messages, *, system='', tools=(), thinking=None, effort=None, tool_choice=None,"

@@ -196,5 +196,5 @@ def test_an_event_is_read_and_not_skipped(tag):
 
 @pytest.mark.parametrize("raw", STOP_REASONS)
 def test_a_stop_reason_has_its_finish_reason(raw):
-    finish = w.decode_message(wire.body(reason=raw), None)
+    finish = w.decode_message(wire.body(wire.USE, reason=raw), None)
     assert (finish.raw, finish.reason) == (raw, STOP_REASONS[raw])

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias, TypeGuard
 
 import attrs
 
@@ -14,7 +14,7 @@ Object: TypeAlias = dict[str, Any]
 MAX_DEPTH = 128
 MAX_BODY_DEPTH = MAX_DEPTH + 16
 """A whole body may hold a value of the greatest depth inside its own messages and blocks."""
-MAX_BYTES = 128_000_000
+MAX_BYTES = 128 * 1024 * 1024
 TOO_DEEP = f"nests deeper than the limit of {MAX_DEPTH} levels, or holds a cycle"
 
 BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
@@ -171,8 +171,8 @@ def merged(body: Object, extra: Object) -> Object:
 
 
 def parse(text: str) -> Any:
-    """Parse JSON as its standard has it, without NaN and Infinity."""
-    return json.loads(text, parse_constant=_no_constant)
+    """Parse JSON without NaN and Infinity. A raw line break in a string, as gateways leave it, has only one meaning."""
+    return json.loads(text, parse_constant=_no_constant, strict=False)
 
 
 def _no_constant(name: str) -> NoReturn:
@@ -212,6 +212,11 @@ def as_text(value: object) -> str:
 
 def as_count(value: object) -> int:
     return value if type(value) is int else 0
+
+
+def is_whole(value: object) -> TypeGuard[float]:
+    """Whether it is an integer that is spelled as a float, as a slider gives it."""
+    return type(value) is float and value.is_integer()
 
 
 def kind_of(value: object) -> str:

@@ -11,6 +11,7 @@ import httpx2
 
 from weft_anthropic._errors import StreamDeadlineError, StreamIdleError
 from weft_codec import ContextOverflowError, Decoder, Encoded, EncodeError, StreamError, decode_error
+from weft_codec._for_shell import betas_of, join_betas
 
 DRAIN = 0.25
 """How long the end of a body is awaited after the reply, so that the connection can be reused."""
@@ -58,10 +59,14 @@ class Call:
         self.listen()
         connect = min(self.left() + _MARGIN, httpx2.Timeout(client.timeout).connect or _FOREVER)
         timeout = httpx2.Timeout(self._idle + _MARGIN, connect=connect)
+        headers = self.encoded.headers
+        # A request's header replaces the client's, which may have come from ANTHROPIC_CUSTOM_HEADERS.
+        if betas_of({}, headers):
+            headers = join_betas(headers, betas_of({}, client.default_headers))
         if not self.streams:
-            return {**self.encoded.count_kwargs(), "timeout": timeout}
+            return {**self.encoded.count_kwargs(), "extra_headers": headers, "timeout": timeout}
         stub = {"model": self.model, "max_tokens": 1, "messages": [], "stream": True}
-        return {**stub, "extra_headers": self.encoded.headers, "timeout": timeout}
+        return {**stub, "extra_headers": headers, "timeout": timeout}
 
     def listen(self) -> None:
         """A wait begins. The time before it was the consumer's, which counts only towards the deadline."""

@@ -10,6 +10,7 @@ from typing import Any
 
 import anthropic
 import httpx2
+from anthropic._streaming import ServerSentEvent, SSEDecoder
 from anthropic.types import RawMessageStartEvent
 
 from weft_anthropic._call import CURRENT, Call
@@ -70,6 +71,9 @@ def _with_body(options: Any, client: Any) -> Any:
             options.json_data, options.content = {**source.outline, "stream": True}, source.streaming_content()
         else:
             options.json_data = {**call.encoded.body, "stream": True}
+        if any(isinstance(entry, anthropic.BetaRefusalFallbackMiddleware) for entry in client.middleware):
+            # It acts only on what `client.beta.messages` sends.
+            options.qualifiers = {**(options.qualifiers or {}), "beta": "true"}
         return options
     return None
 
@@ -123,14 +127,29 @@ class _Turns:
 def events(stream: Any, call: Call) -> Iterator[object]:
     """The JSON of each event, of which the SDK builds no model."""
     stream._cast_to, stream._decoder._iter_chunks = object, _Lines().of
+    _skip_empty_events(stream._decoder)
     observer = _observer(stream, call)
     return iter(stream._iterator) if observer is None else (_observed(observer, event) for event in stream._iterator)
 
 
 def async_events(stream: Any, call: Call) -> AsyncIterator[object]:
     stream._cast_to, stream._decoder._aiter_chunks = object, _Lines().of_async
+    _skip_empty_events(stream._decoder)
     observer, source = _observer(stream, call), stream._iterator
     return aiter(source) if observer is None else (_observed(observer, event) async for event in source)
+
+
+def _skip_empty_events(decoder: Any) -> None:
+    """As the standard of server-sent events has it. The SDK would try to parse the data that such an event lacks."""
+    if isinstance(decoder, SSEDecoder):
+        decoder.__class__ = _Events
+
+
+class _Events(SSEDecoder):
+    def decode(self, line: str) -> ServerSentEvent | None:
+        if not line and not any(self._data) and self._event != "error":
+            self._event = None
+        return SSEDecoder.decode(self, line)
 
 
 def _observer(stream: Any, call: Call) -> Any:

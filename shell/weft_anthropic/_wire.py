@@ -11,6 +11,7 @@ import httpx2
 from weft_anthropic import _sdk
 from weft_anthropic._call import CURRENT, Call, HaltError, OutOfTimeError
 from weft_anthropic._line import LINE, Line
+from weft_codec import decode_error
 
 _SLICE = 128 * 1024
 _MB = 1_000_000
@@ -104,6 +105,12 @@ def _read(body: Any) -> Generator[bytes]:
         yield from body
 
 
+def _advise(response: httpx2.Response, body: bytes) -> None:
+    """The SDK would retry any 429, a spend cap too."""
+    if response.status_code == 429 and not decode_error(429, body, response.headers).retryable:
+        response.headers["x-should-retry"] = "false"
+
+
 class _Proxy:
     def __init__(self, http: Any) -> None:
         self._http = http
@@ -126,7 +133,7 @@ class AsyncWire(_Proxy):
         _Reply.adopt(response, call)
         request.extensions["timeout"]["read"] = None
         if not response.is_success:
-            await response.aread()
+            _advise(response, await response.aread())
         return response
 
 
@@ -141,7 +148,7 @@ class Wire(_Proxy):
         # Nothing can end a wait for a name, a connection or another transport, so those are left to a thread.
         [response] = sending if _sdk.has_idle_socket(http, url) else line.relay(sending)
         if not response.is_success:
-            response.read()
+            _advise(response, response.read())
         return response
 
     def _sending(self, request: httpx2.Request, line: Line, keywords: dict[str, Any]) -> Generator[httpx2.Response]:

@@ -6,8 +6,9 @@ Fingerprints are stored with transcripts, so what is hashed here is part of the 
 import copy
 import hashlib
 
-from weft_codec._api.kinds import THINKING, blocks_of, referenced_tools, unmarked
+from weft_codec._api.kinds import THINKING, blocks_of, is_signed_compaction, referenced_tools, unmarked
 from weft_codec._json import Object, as_list, as_object, as_text, canonical, kind_of, written
+from weft_codec._values.profiles import UNKNOWN, ModelProfile
 
 
 def _digest(value: object) -> str:
@@ -35,7 +36,9 @@ class Prefix:
         ]
         self._head = hashlib.sha256(canonical(head).encode())
         self._hash = self._head.copy()
-        self._last_thinking = ""
+        self._last_thinking = self._last_role = ""
+        self.compaction = ""
+        """Names the signed compaction that the prompt begins with, if there is one."""
 
     def copy(self) -> "Prefix":
         twin = copy.copy(self)
@@ -44,11 +47,13 @@ class Prefix:
 
     def add(self, role: object, blocks: list[Object]) -> None:
         for block in blocks:
+            self._last_role = as_text(role)
             if kind_of(block) in THINKING:
                 self._last_thinking = as_text(block.get("signature", block.get("data")))
                 continue
             if _resets(block):
                 self._hash, self._last_thinking = self._head.copy(), ""
+                self.compaction = _digest(block["signature"]) if is_signed_compaction(block) else ""
             loaded = [self._deferred.get(name) for name in referenced_tools(block)] if self._deferred else []
             entry = [role, unmarked(block), [tool for tool in loaded if tool]]
             has_file = "source" in block or "content" in block
@@ -60,10 +65,18 @@ class Prefix:
         prompt, before = (self._head, "") if _resets(first) else (self._hash, self._last_thinking)
         return prompt.hexdigest()[:32], before and _digest(before)
 
+    def stamp(self, reply: list[Object], model: object) -> str:
+        """The fingerprint, and around a signed compaction a third part, which adr/0009 explains."""
+        third = self.compaction
+        if any(map(is_signed_compaction, reply)):
+            profile = ModelProfile.for_model(as_text(model))
+            third = self._last_role if profile.binds_thinking or profile is UNKNOWN else ""
+        return ".".join([*self.fingerprint(reply), *[third] * bool(third)])
+
 
 def stamp(body: Object, reply: list[Object]) -> str:
     """The `Message.fingerprint` of a reply to `body`."""
     prefix = Prefix(body.get("system"), body.get("tools"))
     for message in map(as_object, as_list(body.get("messages"))):
         prefix.add(message.get("role"), blocks_of(message.get("content")))
-    return ".".join(prefix.fingerprint(reply))
+    return prefix.stamp(reply, body.get("model"))

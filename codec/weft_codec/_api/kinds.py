@@ -25,6 +25,8 @@ NEVER_IN = MappingProxyType(
     }
 )
 
+OPENAI_PARTS = frozenset({"image_url", "file", "input_audio", "refusal"})
+FROM_OPENAI = "this is in the OpenAI format; convert the history with from_openai"
 NEVER_MARKED = frozenset({"fallback", "mcp_tool_listing"})
 _MARKABLE = NEVER_IN_ASSISTANT | CALLS | {"text", "compaction", "container_upload", "tool_addition", "tool_removal"}
 _SERVER_RUN = ("web_", "code_execution_", "tool_search_", "advisor_", "mcp_")
@@ -54,16 +56,29 @@ def is_programmatic(block: Object) -> bool:
     return kind_of(block.get("caller")).startswith("code_execution")
 
 
+def is_signed_compaction(block: Object) -> bool:
+    """Whether it came from compaction on demand, and so replaces the messages that it summarises."""
+    return kind_of(block) == "compaction" and bool(block.get("content") and block.get("signature"))
+
+
+def is_openai_message(message: Object) -> bool:
+    """Whether it is a Chat Completions message that would lose something if it were read as another."""
+    has_calls = bool(message.get("tool_calls") or message.get("function_call") or message.get("tool_call_id"))
+    return has_calls or message.get("role") in ("developer", "function")
+
+
 def is_running(result: Object) -> bool:
     """Whether a result leaves its call open for later results."""
     return result.get("status") == "running"
 
 
+def is_server_run(tool: object) -> bool:
+    return kind_of(tool).startswith(_SERVER_RUN)
+
+
 def may_be_paused(last_turn: Iterable[Object], tools: object) -> bool:
     """Whether a body that ends in an assistant turn could be resuming it. Only server tools pause a turn."""
-    return any(is_server_block(kind_of(block)) for block in last_turn) or any(
-        kind_of(tool).startswith(_SERVER_RUN) for tool in as_list(tools)
-    )
+    return any(is_server_block(kind_of(block)) for block in last_turn) or any(map(is_server_run, as_list(tools)))
 
 
 def is_known_markable(kind: str) -> bool:

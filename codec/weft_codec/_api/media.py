@@ -2,6 +2,7 @@
 
 import base64
 import re
+from contextlib import suppress
 
 from weft_codec._json import Object, as_text, kind_of
 
@@ -19,6 +20,17 @@ _MAGIC = (
 )
 
 
+_TEXT_TYPE = re.compile(
+    r"text/.+|application/(x-)?(nd)?(json|jsonl|jsonlines|xml|yaml|toml|javascript)|.+\+(json|xml|yaml)"
+)
+_CHARSET = re.compile(r';\s*charset\s*=\s*"?([^";\s]+)', re.IGNORECASE)
+_NO_PDF = re.compile(
+    rb"(\xef\xbb\xbf)?\s*(<[!?a-z]|[{\[]\s*[\"{]|{\\rtf)|PK\x03\x04|\xd0\xcf\x11\xe0|\x1f\x8b|II\*\0|MM\0\*",
+    re.IGNORECASE,
+)
+"""Markup, JSON, RTF, a zip, an older Office file, gzip and TIFF."""
+
+
 def essence(media_type: str) -> str:
     """A media type without case or parameters."""
     return media_type.partition(";")[0].strip().lower()
@@ -28,20 +40,44 @@ def block_type(media_type: str) -> str:
     return "image" if media_type.startswith("image/") else "document"
 
 
+def is_text(media_type: str) -> bool:
+    return bool(_TEXT_TYPE.fullmatch(essence(media_type)))
+
+
 def inline_source(media_type: str, data: bytes) -> Object:
-    """Text that is not UTF-8 stays base64, where the rules find it."""
-    if media_type == PLAIN_TEXT:
-        try:
-            return {"type": "text", "media_type": PLAIN_TEXT, "data": data.decode("utf-8-sig")}
-        except UnicodeDecodeError:
-            pass
+    """Text that does not decode stays base64 under the type as it was given, where the rules find it."""
+    if not is_text(media_type):
+        media_type = essence(media_type)
+    elif (text := _decoded(media_type, data)) is not None:
+        return {"type": "text", "media_type": PLAIN_TEXT, "data": text}
     return {"type": "base64", "media_type": media_type, "data": base64.b64encode(data).decode()}
+
+
+def _decoded(media_type: str, data: bytes) -> str | None:
+    # Stored transcripts may hold plain text in UTF-8 under a charset that it does not have.
+    charsets = [*_CHARSET.findall(media_type)[:1], *["utf-8"] * (essence(media_type) == PLAIN_TEXT)]
+    for charset in charsets or ["utf-8"]:
+        with suppress(ValueError, LookupError):
+            return data.decode(charset).removeprefix("\ufeff")
+    return None
+
+
+def bytes_at(source: Object, start: int, count: int) -> bytes:
+    """A part of a base64 source's data, without decoding the rest. Empty for any other source."""
+    text = as_text(source.get("data")) if kind_of(source) == "base64" else ""
+    try:
+        return base64.b64decode(text[start // 3 * 4 : (start + count + 2) // 3 * 4])[start % 3 :][:count]
+    except ValueError:
+        return b""
 
 
 def sniffed_type(source: Object) -> str | None:
     """The media type that the first bytes of a base64 source show."""
-    try:
-        head = base64.b64decode(as_text(source.get("data"))[:16]) if kind_of(source) == "base64" else b""
-    except ValueError:
-        return None
+    head = bytes_at(source, 0, 12)
     return next((media_type for magic, media_type in _MAGIC if magic.match(head)), None)
+
+
+def is_plainly_no_pdf(source: Object) -> bool:
+    """A PDF may begin anywhere in its first kilobyte."""
+    head = bytes_at(source, 0, 1024)
+    return b"%PDF-" not in head and bool(_NO_PDF.match(head))

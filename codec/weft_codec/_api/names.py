@@ -18,15 +18,25 @@ class Alias:
     name: str
     wire_name: str
     wrapped: bool
+    keys: tuple[tuple[str, str], ...] = ()
+    """Each renamed property, as the caller's name and the wire's."""
 
     def wire_args(self, args: Object) -> Object:
         # A value that is no object cannot be unwrapped into arguments, so such a call is wrapped still.
         is_wrapped = list(args) == [WRAPPER] and not isinstance(args[WRAPPER], dict)
-        return {WRAPPER: args} if self.wrapped and not is_wrapped else args
+        return {WRAPPER: args} if self.wrapped and not is_wrapped else renamed(args, dict(self.keys))
 
     def own_args(self, args: Object) -> Object:
         inner = args.get(WRAPPER)
-        return inner if self.wrapped and len(args) == 1 and isinstance(inner, dict) else args
+        if self.wrapped and len(args) == 1 and isinstance(inner, dict):
+            return inner
+        return renamed(args, {wire: own for own, wire in self.keys})
+
+
+def renamed(value: Object, names: dict[str, str]) -> Object:
+    """The value itself, if no key changes. A key whose new name is taken keeps its own."""
+    due = {old: new for old, new in names.items() if old in value and new not in value}
+    return {due.get(key, key): item for key, item in value.items()} if due else value
 
 
 class Names:

@@ -89,14 +89,15 @@ def _given(**fields: object) -> Object:
 def _file(part: FilePart) -> Object:
     media_type = essence(part.media_type)
     if part.data is not None:
-        source = inline_source(media_type, part.data)
+        source = inline_source(part.media_type, part.data)
     else:
         source = _given(type="url" if part.url else "file", url=part.url, file_id=part.file_id)
         # Such a source names no type. One that the API cannot take is named, for the rules to find.
         if media_type not in _REMOTE_TYPES and not (media_type == PLAIN_TEXT and part.file_id):
             source["media_type"] = media_type
     labels = _given(title=part.title, context=part.context)
-    return {"type": block_type(media_type), "source": source, **labels, **_citations(part.citations)}
+    kind = "document" if source["type"] == "text" else block_type(media_type)
+    return {"type": kind, "source": source, **labels, **_citations(part.citations)}
 
 
 def to_definition(tool: Tool | ServerTool) -> Object:

@@ -5,8 +5,7 @@ from types import MappingProxyType
 
 from weft_codec._api.kinds import blocks_of
 from weft_codec._json import Object, as_list, as_object, as_text, kind_of
-from weft_codec._values.options import Platform
-from weft_codec._values.profiles import ModelProfile
+from weft_codec._values.profiles import ModelProfile, Platform
 
 OLD_VERSION = "2023-06-01"
 NEW_VERSION = "2026-10-21"
@@ -21,9 +20,15 @@ _COMPACT_ON_DEMAND = "compact-2026-09-04"
 _EDITING = "context-management-2025-06-27"
 _TOOL_CHANGES = "mid-conversation-tool-changes-2026-07-01"
 _FILES = "files-api-2025-04-14"
+_ADVISOR = "advisor-tool-2026-03-01"
+FALLBACK = "server-side-fallback-2026-07-01"
+INLINE_MCP = "mcp-client-2026-09-15"
+_DISPLAYS = MappingProxyType(
+    {"updates": "thinking-display-updates-2026-08-18", "titles": "thinking-display-titles-2026-12-01"}
+)
 _BETAS_BY_TYPE = MappingProxyType(
     {
-        "advisor_20260301": "advisor-tool-2026-03-01",
+        "advisor_20260301": _ADVISOR,
         "bash_20241022": "computer-use-2024-10-22",
         "clear_thinking_20251015": _EDITING,
         "clear_tool_uses_20250919": _EDITING,
@@ -47,7 +52,13 @@ _BETAS_BY_MESSAGE_KEY = (
 )
 
 
-BLOCKS_WITH_BETAS = frozenset(_BETAS_BY_TYPE) | {"image", "document"}
+BLOCKS_WITH_BETAS = frozenset(_BETAS_BY_TYPE) | {
+    "image",
+    "document",
+    "fallback",
+    "server_tool_use",
+    "advisor_tool_result",
+}
 
 
 def header(headers: Mapping[str, str], name: str) -> str:
@@ -93,6 +104,34 @@ def betas_for_settings(body: Object) -> Iterator[str]:
         yield _COMPACT_ON_DEMAND
     if as_object(body.get("output_config")).get("task_budget"):
         yield "task-budgets-2026-03-13"
+    yield from betas_for_display(body)
+
+
+def betas_for_display(body: Object) -> list[str]:
+    display = as_text(as_object(body.get("thinking")).get("display"))
+    return [_DISPLAYS[display]] if display in _DISPLAYS else []
+
+
+def betas_for_tag(block: Object) -> Iterator[str]:
+    """Those without which the API is known to reject the block."""
+    kind, tool = kind_of(block), as_object(block.get("tool"))
+    if kind == "advisor_tool_result" or (kind, block.get("name")) == ("server_tool_use", "advisor"):
+        yield _ADVISOR
+    elif kind == "fallback":
+        yield FALLBACK
+    elif kind == "tool_addition" and kind_of(tool) == "tool_definition":
+        yield "inline-tools-2026-09-15"
+        defined = kind_of(tool.get("definition"))
+        if defined in _BETAS_BY_TYPE:
+            yield INLINE_MCP if defined == "mcp_toolset" else _BETAS_BY_TYPE[defined]
+
+
+def covers(chosen: str, needed: str) -> bool:
+    """The versions of some features exclude each other, so the caller's choice among them holds."""
+    family = needed[:-10]
+    if family not in ("mcp-client-", "server-side-fallback-"):
+        return chosen == needed
+    return chosen.startswith(family) and (needed != INLINE_MCP or chosen >= needed)
 
 
 def betas_for_message(message: Object) -> Iterator[str]:
@@ -104,3 +143,4 @@ def betas_for_message(message: Object) -> Iterator[str]:
                 yield _COMPACT_ON_DEMAND
             elif kind in _BETAS_BY_TYPE:
                 yield _BETAS_BY_TYPE[kind]
+        yield from betas_for_tag(block)

@@ -126,6 +126,8 @@ class ReplyBlock:
         for key in self._pieces:
             if key != "partial_json":
                 block[key] = self._joined(key) if key == "signature" else self.text(key)
+        if self.kind == "text":
+            block.setdefault("text", "")
         if self._citations:
             block["citations"] = as_list(block.get("citations")) + self._citations
         if self.kind == "tool_use" or "partial_json" in self._pieces:

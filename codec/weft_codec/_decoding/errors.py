@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from weft_codec._api.versions import header
 from weft_codec._errors import WeftError
-from weft_codec._json import as_object, as_text
+from weft_codec._json import Object, as_object, as_text
 from weft_codec._values.events import PartialReply
 from weft_codec._values.fields import require
 
@@ -20,7 +20,19 @@ TRANSIENT_TYPES = frozenset(
         *("serviceunavailableexception", "throttlingexception"),
     }
 )
-_OVERFLOW = re.compile(r"(prompt|input) is too long|exceed context limit|too many total text bytes", re.IGNORECASE)
+_OVERFLOW = re.compile(
+    r"(prompt|input) (is )?too long|exceeds? (the )?(model'?s? |available |maximum )*(context|token limit)"
+    r"|exceeded model token limit|maximum (context|model) length|too many total text bytes"
+    r"|context[_ ]?(window|length|size)[_ ]?exceeded|max_prompt_tokens_exceeded|prompt token count of \d+ exceeds",
+    re.IGNORECASE,
+)
+"""In the words of Anthropic, Bedrock, Vertex, vLLM, llama.cpp, LiteLLM, Kimi, oMLX and Copilot."""
+_FIGURES = (
+    r"(?P<tokens>\d+) \+ (?P<reply>\d+) > (?P<limit>\d+)",
+    r"(?P<tokens>\d+) tokens > (?P<limit>\d+)",
+    r"(?P<tokens>\d+)(?: tokens\)?)? exceeds \D+(?P<limit>\d+)",
+    r"(?:token limit:|context length is) (?P<limit>\d+)\D+(?P<tokens>\d+)",
+)
 _QUOTED = 500
 
 
@@ -44,7 +56,7 @@ class StreamError(WeftError):
 
 
 class StatusError(WeftError):
-    """The API answered with an error status. `retry_after` is in seconds."""
+    """The API answered with an error status. `retry_after` is in seconds, and `code` is the API's `error_code`."""
 
     def __init__(
         self,
@@ -55,6 +67,7 @@ class StatusError(WeftError):
         retryable: bool = False,
         retry_after: float | None = None,
         request_id: str | None = None,
+        code: str | None = None,
     ) -> None:
         super().__init__(message)
         self.status = status
@@ -62,10 +75,28 @@ class StatusError(WeftError):
         self.retryable = retryable
         self.retry_after = retry_after
         self.request_id = request_id
+        self.code = code
+        self._wording = message
+        self._details: Object = {}
 
 
 class ContextOverflowError(StatusError):
     """The prompt does not fit the model's context window. Trim or compact the transcript; a retry will not help."""
+
+    @property
+    def tokens(self) -> int | None:
+        """The tokens that the API counted, with `max_tokens` if it added those. None where it did not say."""
+        return self._figure("tokens", "reply")
+
+    @property
+    def limit(self) -> int | None:
+        """The most that it takes."""
+        return self._figure("limit")
+
+    def _figure(self, *names: str) -> int | None:
+        text = re.sub(r"(?<=\d),(?=\d{3})", "", self._wording[:_QUOTED])
+        found = next(filter(None, (re.search(pattern, text) for pattern in _FIGURES)), None)
+        return sum(int(found.groupdict().get(name, 0)) for name in names) if found else None
 
 
 def decode_error(status: int, body: object, headers: Mapping[str, str] | None = None) -> StatusError:
@@ -74,25 +105,34 @@ def decode_error(status: int, body: object, headers: Mapping[str, str] | None = 
     require(status, "status", int)
     require(headers, "headers", Mapping)
     waits = (_seconds(header(headers, "retry-after-ms"), 1000), _seconds(header(headers, "retry-after"), 1))
-    error_type, message = read_error(body)
+    error_type, message, details = read_error(body)
     advice = header(headers, "x-should-retry")
-    # Only a 400: a 429 speaks of too many tokens as well, and passes with time.
-    kind = ContextOverflowError if status == 400 and _OVERFLOW.search(message) else StatusError
-    return kind(
+    # A 429 speaks of too many tokens as well, and passes with time.
+    overflows = status in (400, 413) and error_type != "request_too_large" and _OVERFLOW.search(message)
+    passes = advice == "true" or (advice != "false" and (status in (408, 409, 429) or status >= 500))
+    error = (ContextOverflowError if overflows else StatusError)(
         f"The API answered {status}: {message!r}",
         status=status,
         type=error_type,
-        retryable=advice == "true" or (advice != "false" and (status in (408, 409, 429) or status >= 500)),
+        retryable=passes and not is_spend_cap(details),
         retry_after=next((wait for wait in waits if wait is not None), None),
         request_id=header(headers, "request-id")
         or header(headers, "x-amzn-requestid")
         or as_text(as_object(body).get("request_id"))
         or None,
+        code=as_text(details.get("error_code"))[:_QUOTED] or None,
     )
+    error._wording, error._details = message, details
+    return error
 
 
-def read_error(body: object) -> tuple[str | None, str]:
-    """The type and the message of an error, as Anthropic, Bedrock, Vertex or a proxy words it."""
+def is_spend_cap(details: Object) -> bool:
+    """It comes as a rate limit, but lasts until someone raises the cap."""
+    return as_text(details.get("error_code")).endswith("_spend_limit_reached")
+
+
+def read_error(body: object) -> tuple[str | None, str, Object]:
+    """The type, the message and the details of an error, as Anthropic, Bedrock, Vertex or a proxy words it."""
     if isinstance(body, (str, bytes)):
         body = body if isinstance(body, str) else body.decode(errors="replace")
         with suppress(ValueError, RecursionError):
@@ -100,7 +140,8 @@ def read_error(body: object) -> tuple[str | None, str]:
     outer = as_object(body[0] if isinstance(body, list) and body else body)
     error = as_object(outer.get("error")) or outer
     wordings = (body, *(error.get(key) for key in ("message", "Message", "detail", "error")))
-    return as_text(error.get("type"))[:_QUOTED] or None, next(filter(None, map(as_text, wordings)), "")[:_QUOTED]
+    message = next(filter(None, map(as_text, wordings)), "")
+    return as_text(error.get("type"))[:_QUOTED] or None, message[:_QUOTED], as_object(error.get("details"))
 
 
 def _seconds(text: str, per_second: int) -> float | None:

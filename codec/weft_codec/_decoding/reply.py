@@ -1,7 +1,7 @@
 """What a reply has said so far, and the finish that it comes to."""
 
 from weft_codec._api.encoded import Encoded, fingerprint
-from weft_codec._api.kinds import THINKING
+from weft_codec._api.kinds import THINKING, is_signed_compaction
 from weft_codec._api.to_wire import to_block
 from weft_codec._decoding.blocks import TYPED, MalformedError, ReplyBlock
 from weft_codec._decoding.usage import total_usage
@@ -9,7 +9,7 @@ from weft_codec._json import Object, as_object, as_text, without
 from weft_codec._values.events import REASONS, FinishReason, ModelFinish, PartialReply
 from weft_codec._values.messages import Message
 from weft_codec._values.notes import Note
-from weft_codec._values.parts import Part, ReasoningPart, TextPart
+from weft_codec._values.parts import OpaquePart, Part, ReasoningPart, TextPart
 
 _DISCARDED = ("refusal", "schema_enforcement_failed")
 _NAMED_FIELDS = ("type", "role", "id", "model", "stop_reason", "stop_details")
@@ -34,6 +34,10 @@ class Reply:
     def stop_reason(self) -> str:
         return as_text(self._fields.get("stop_reason"))
 
+    def is_only_begun(self, id: object) -> bool:
+        """Whether nothing has come but the start of the message with this id, which some gateways send twice."""
+        return bool(id) and id == self._fields.get("id") and not self.blocks and not self.stop_reason
+
     def partial(self) -> PartialReply:
         parts: list[Part] = []
         for block in self.blocks:
@@ -52,7 +56,8 @@ class Reply:
         kept = [] if self.stop_reason in _DISCARDED else [block for block in self.blocks if block not in cut]
         parts = [block.part for block in kept if block.part is not None]
         stamp = ""
-        if encoded is not None and any(block.kind in THINKING for block in kept):
+        is_signed = any(isinstance(part, OpaquePart) and is_signed_compaction(part.block) for part in parts)
+        if encoded is not None and (is_signed or any(block.kind in THINKING for block in kept)):
             stamp = fingerprint(encoded, [to_block(part) for part in parts])
         lost = [block for block in self.blocks if block in cut and block.kind not in TYPED]
         notes = [

@@ -16,20 +16,33 @@ class Carry:
     sent: list[Message] = Factory(list)
     """The messages that are finished."""
     kinds: set[str] = Factory(set)
-    """The kinds of block and the roles that have been met. A check that needs none of them is not run."""
+    """The kinds of block, roles and other features that have been met. A check that needs none of them is not run."""
     ids: Names = Factory(Names)
     running: dict[str, Block] = Factory(dict)
     """The calls that a result has left open, by the ids that they came with."""
     abandoned: set[str] = Factory(set)
     """The ids of the server calls that were left out for want of a result."""
     awaits_server: bool = False
+    server_ids: dict[str, str] = Factory(dict)
+    """The id that each server call is sent under, by the one that it came with."""
+    callers: set[str] = Factory(set)
+    """The ids of the server calls that are sent."""
+    defined_tools: set[str] = Factory(set)
+    """The names that messages have defined, with an empty one for a toolset."""
+    compactions: list[bool] = Factory(list)
+    """For each compaction block with content, whether it is signed."""
+    keeps_thinking: bool = False
+    """Whether the turns that were kept after a signed compaction may keep their thinking."""
+    unsettled: set[int] = Factory(set)
+    """The serials of the blocks whose repair makes the thinking after them stale."""
     last_block: Block | None = None
     after_system: bool = False
     thinking_begun: bool = False
     thinking_broken: bool = False
     cites: dict[str, bool] = Factory(dict)
     """Whether the first document, and the first search result, had citations on."""
-    media: int = 0
+    images: int = 0
+    documents: int = 0
     betas: dict[str, None] = Factory(dict)
     hashed: tuple[Prefix, int] | None = None
     """The hash of the prompt and of so many of `sent`. It is replaced, never changed."""

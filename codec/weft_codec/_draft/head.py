@@ -4,7 +4,7 @@ import attrs
 
 from weft_codec._api.names import Alias
 from weft_codec._draft.nodes import Block
-from weft_codec._json import Object
+from weft_codec._json import Object, merged
 
 
 @attrs.define
@@ -20,6 +20,12 @@ class Head:
     tools: list[Block] = attrs.Factory(list)
     system: list[Block] = attrs.Factory(list)
     aliases: dict[str, Alias] = attrs.Factory(dict)
+    overrides: Object = attrs.Factory(dict)
+    """The caller's `extra_body`."""
+
+    @property
+    def sent(self) -> Object:
+        return merged(self.settings, self.overrides)
 
     def set(self, **keys: object) -> None:
         """None removes a key."""

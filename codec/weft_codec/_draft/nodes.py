@@ -1,6 +1,6 @@
 """Blocks, messages and exchanges. Each keeps its path, and its JSON as it came until a rule changes it."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -95,6 +95,10 @@ class Message:
             if block in blocks or (block.inner and any(item in blocks for item in walk(block.inner))):
                 return True
         return False
+
+    def edit(self, change: Callable[[Block], Block | None]) -> None:
+        """Put what `change` gives in the place of each block, or leave the block out for None."""
+        self.blocks = [block for block in map(change, self.blocks) if block is not None]
 
     def set_fields(self, fields: Object) -> None:
         self.fields, self.given = fields, EDITED

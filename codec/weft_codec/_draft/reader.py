@@ -4,7 +4,7 @@ from typing import Any
 
 import attrs
 
-from weft_codec._api.kinds import CONTAINERS
+from weft_codec._api.kinds import CONTAINERS, SERVER_CALLS, is_server_result
 from weft_codec._draft.nodes import Block
 from weft_codec._json import as_object
 
@@ -30,7 +30,14 @@ class Reader:
         kind = "tool" if place == "tools" else json.get("type")
         self.serial += 1
         block = Block(kind if type(kind) is str else "", json, path, place, self.serial, None, given)
-        self.kinds.add(block.kind)
+        if block.kind not in self.kinds:
+            self.kinds.add(block.kind)
+            if block.kind in SERVER_CALLS or is_server_result(block.kind):
+                self.kinds.add("server")
+        if "caller" in json:
+            self.kinds.add("caller")
+        if "citations" in json:
+            self.kinds.add("citations")
         if json.get("cache_control") is not None:
             self.markers.append(Marker(block, json["cache_control"]))
         if block.kind in CONTAINERS and not _is_plain_text(content := json.get("content")):

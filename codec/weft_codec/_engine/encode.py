@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from weft_codec._api.encoded import Encoded, encoded_from
 from weft_codec._api.limits import MAX_MESSAGES
-from weft_codec._api.parameters import output_format
 from weft_codec._api.versions import OLD_BODY_VERSIONS, betas_for_message, betas_for_settings, betas_of, version_of
 from weft_codec._draft.head import Head
 from weft_codec._draft.nodes import Block
@@ -17,12 +16,13 @@ from weft_codec._rules import order
 from weft_codec._rules.order import RANK
 from weft_codec._rules.request import cache, size
 from weft_codec._rules.request.headers import join_betas, pin_version
+from weft_codec._rules.request.settings import with_integers
 from weft_codec._rules.review import Context, Review, Target
 from weft_codec._rules.sendable import sendable
 from weft_codec._rules.turns.ending import TOO_MANY
 from weft_codec._values.fields import require
 from weft_codec._values.options import Options
-from weft_codec._values.profiles import ModelProfile
+from weft_codec._values.profiles import ModelProfile, is_claude
 from weft_codec._values.request import ModelRequest
 
 
@@ -37,8 +37,8 @@ def encode(request: ModelRequest, options: Options, *, previous: Encoded | None 
     earlier: Work | None = getattr(previous, "_source", None)
     review, extra_body = _begin(request, options)
     prompt = Prompt.of(request, review.mode, review.target, earlier.prompt if earlier else None)
-    head = _head(request, options, prompt, review)
-    settings = merged(head.settings, extra_body)
+    head = _head(request, options, extra_body, prompt, review)
+    settings = head.sent
     review.context = _context(head, settings)
     empty = Progress((review.mode, review.target, review.context, prompt.hoisted))
     kept, whole = advance(request.messages, empty, earlier.kept if earlier else None)
@@ -69,9 +69,11 @@ def _begin(request: ModelRequest, options: Options) -> tuple[Review, Object]:
         options.extra_body,
     )
     version = version_of(extra_body, {} if options.platform in OLD_BODY_VERSIONS else headers)
-    target = Target(profile, options.platform, version, betas_of(extra_body, headers))
+    target = Target(profile, options.platform, version, betas_of(extra_body, headers), is_claude(options.model))
     review = Review("off" if options.repair == "off" else "auto", target, rank=RANK["extra_body"])
-    extra_body = extra_body and sendable(extra_body, "options.extra_body", review, is_setting=True)
+    extra_body = extra_body and with_integers(
+        sendable(extra_body, "options.extra_body", review, is_setting=True), review
+    )
     if len(request.messages) > MAX_MESSAGES:
         review.found(TOO_MANY, "messages")
     raise_refusal(review)
@@ -84,10 +86,11 @@ def _join(review: Review, done: Prompt | Progress) -> None:
         review.refusal = done.refusal
 
 
-def _head(request: ModelRequest, options: Options, prompt: Prompt, review: Review) -> Head:
+def _head(request: ModelRequest, options: Options, extra_body: Object, prompt: Prompt, review: Review) -> Head:
     _join(review, prompt)
     head = read_settings(request, options, review)
     head.tools, head.system, head.aliases = prompt.head.tools, prompt.head.system, prompt.head.aliases
+    head.overrides = extra_body
     fold.run(order.ASKED, "asked", head, review)
     fold.run(order.SETTINGS, "settings", head, review)
     if review.refusal and review.refusal.rule.id == "non-finite-number":
@@ -102,9 +105,7 @@ def _prompt_json(head: Head, markers: dict[Block, object]) -> Object:
 
 def _context(head: Head, settings: Object) -> Context:
     prompt = _prompt_json(head, {}) | {key: settings[key] for key in ("system", "tools") if key in settings}
-    return Context(
-        head.aliases, bool(output_format(settings)), False, prompt, compact(prompt).encode() if prompt else b""
-    )
+    return Context.of(head, settings, prompt, compact(prompt).encode() if prompt else b"")
 
 
 def _betas(outline: Object, extra_body: Object, review: Review) -> Iterator[str]:
@@ -149,4 +150,4 @@ class Work:
         prefix = self.kept.carry.prefix(self.kept.key[2].prompt)
         for message in self._messages[len(self.kept.carry.sent) :]:
             prefix.add(message.role, [block.to_json() for block in message.blocks])
-        return ".".join(prefix.fingerprint(reply))
+        return prefix.stamp(reply, self.outline.get("model"))

@@ -5,7 +5,7 @@ from typing import Any, cast, get_args
 
 from weft_codec._api.bodies import Survey, checked_body
 from weft_codec._api.encoded import Encoded
-from weft_codec._api.parameters import continues_thread, effort_of, output_format
+from weft_codec._api.parameters import continues_thread, effort_of
 from weft_codec._api.versions import (
     NEW_VERSION,
     OLD_BODY_VERSIONS,
@@ -30,8 +30,7 @@ from weft_codec._rules.rule import Finding
 from weft_codec._rules.sendable import sendable
 from weft_codec._values import notes
 from weft_codec._values.fields import require
-from weft_codec._values.options import Platform
-from weft_codec._values.profiles import ModelProfile, is_claude
+from weft_codec._values.profiles import ModelProfile, Platform, is_claude
 
 
 def lint(
@@ -103,7 +102,9 @@ def reviewed(body: Object, survey: Survey, review: Review) -> Object:
     fold.run([settings.shape], "reading", body, review)
     if not survey.is_sendable:
         body = _sendable(body, review)
+    body = settings.with_integers(body, review)
     reader = Reader()
+    reader.kinds.add("raw")
     head = _head(body, reader)
     given_system, given_tools = head.system, head.tools
     leaves_messages = review.mode == "repair" and continues_thread(body)
@@ -112,7 +113,7 @@ def reviewed(body: Object, survey: Survey, review: Review) -> Object:
     messages = fold.check_prompt(head, messages, review)
     fold.run(order.ASKED, "asked", head, review)
     fold.run(order.SETTINGS, "settings", head, review)
-    review.context = Context(head.aliases, bool(output_format(body)), continues_thread(body), body)
+    review.context = Context.of(head, body, {"system": body.get("system"), "tools": [tool.json for tool in head.tools]})
     fold.check_exchanges(_exchanges(messages), review)
     fold.run(order.ENDING, "ending", head.settings, review)
     review.rank = RANK["cache"]

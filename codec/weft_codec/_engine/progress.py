@@ -16,7 +16,7 @@ from weft_codec._draft.head import Head
 from weft_codec._draft.reader import Marker
 from weft_codec._engine import fold
 from weft_codec._engine.values import ValueReader
-from weft_codec._json import as_text, kind_of
+from weft_codec._json import as_object, as_text, kind_of
 from weft_codec._rules.review import Context, Entry, Mode, Review, Target
 from weft_codec._rules.sendable import well_formed
 from weft_codec._rules.turns.system import hoist_leading
@@ -39,6 +39,13 @@ def _hoistable(leading: list[Message], trial: Review) -> int:
     return len(leading) - len(hoist_leading(Head({}), ValueReader(trial).messages(leading, 0), trial))
 
 
+def _as_given(alias: Alias, tool: Tool | None) -> Alias:
+    """Under the names that the caller gave, before any surrogate in one was replaced."""
+    given = {well_formed(key): key for key in as_object(as_object(tool and tool.input_schema).get("properties"))}
+    keys = tuple((given.get(key, key), wire) for key, wire in alias.keys)
+    return attrs.evolve(alias, name=tool.name if tool else alias.name, keys=keys)
+
+
 @attrs.frozen
 class Prompt:
     """The tools and the system prompt, with the leading system messages that joined it."""
@@ -48,7 +55,6 @@ class Prompt:
     head: Head
     hoisted: int
     aliases: tuple[Alias, ...]
-    """Under the names that the caller gave, before any surrogate in one was replaced."""
     size: int
     markers: list[Marker]
     repairs: list[Entry]
@@ -66,8 +72,8 @@ class Prompt:
         head = Head({}, tools=tools, system=system)
         hoisted = _hoistable(leading, Review(mode, target)) if leading else 0
         fold.check_prompt(head, reader.messages(leading[:hoisted], 0) if hoisted else [], review)
-        names = {well_formed(tool.name): tool.name for tool in request.tools if head.aliases and isinstance(tool, Tool)}
-        aliases = tuple(attrs.evolve(alias, name=names.get(name, name)) for name, alias in head.aliases.items())
+        own = {well_formed(tool.name): tool for tool in request.tools if head.aliases and isinstance(tool, Tool)}
+        aliases = tuple(_as_given(alias, own.get(name)) for name, alias in head.aliases.items())
         references = list(map(weakref.ref, sources))
         return Prompt(
             key, references, head, hoisted, aliases, reader.size, reader.markers, review.repairs, review.refusal

@@ -105,6 +105,8 @@ class ValueReader(Reader):
                 isinstance(part, OpaquePart) or (isinstance(part, ToolCallPart) and part.signature)
             ):
                 self._report_changes(part, json, at)
+            if type(part) is not TextPart and _is_raw(part):
+                self.kinds.add("raw")
             blocks.append(self.block(json, at, place))
         return blocks
 
@@ -135,6 +137,12 @@ class ValueReader(Reader):
         return Block(
             json["type"] if block.kind != "tool" else "tool", json, block.path, block.place, block.serial, inner
         )
+
+
+def _is_raw(part: Part) -> bool:
+    """Whether it holds a block that we did not write."""
+    inside = part.content if isinstance(part, ToolResultPart) and type(part.content) is tuple else ()
+    return isinstance(part, OpaquePart) or (bool(inside) and any(isinstance(item, OpaquePart) for item in inside))
 
 
 def _least_size(value: object) -> int:

@@ -5,19 +5,30 @@ from typing import TypeAlias
 
 from weft_codec._draft.head import Head
 from weft_codec._json import Object
-from weft_codec._rules.blocks import calls, files, placement, text
+from weft_codec._rules.blocks import calls, files, foreign, placement, text
 from weft_codec._rules.blocks import thinking as thinking_blocks
-from weft_codec._rules.request import cache, headers, settings, size, strict, tools
+from weft_codec._rules.request import advice, cache, headers, settings, size, strict, tools
 from weft_codec._rules.request import thinking as thinking_settings
 from weft_codec._rules.review import Review
-from weft_codec._rules.turns import ending, media, messages, pairing, server_calls, system, thinking
+from weft_codec._rules.turns import (
+    compaction,
+    ending,
+    fallback,
+    media,
+    messages,
+    pairing,
+    references,
+    server_calls,
+    system,
+    thinking,
+)
 
 HeadCheck: TypeAlias = Callable[[Head, Review], None]
 FinalCheck: TypeAlias = Callable[[Object, Review], None]
 
 # The head.
-PROMPT_BLOCKS = (placement.malformed, text.blank, text.citations)
-TOOLS: tuple[HeadCheck, ...] = (tools.definitions, tools.deferral)
+PROMPT_BLOCKS = (placement.malformed, text.blank, text.citations, foreign.block_keys)
+TOOLS: tuple[HeadCheck, ...] = (tools.definitions, tools.deferral, tools.built_in)
 ASKED: tuple[HeadCheck, ...] = (thinking_settings.off_alone, tools.choice)
 SETTINGS: tuple[HeadCheck, ...] = (
     strict.output,
@@ -26,15 +37,17 @@ SETTINGS: tuple[HeadCheck, ...] = (
     thinking_settings.kind,
     thinking_settings.budget,
     thinking_settings.effort,
+    thinking_settings.clearing,
     settings.sampling,
     settings.ranges,
     tools.forced,
 )
 
 # The messages. Each stage is done for all new exchanges before the next begins.
-MESSAGES = (messages.malformed, placement.loose_output)
+MESSAGES = (messages.malformed, foreign.message_keys, placement.loose_output)
 BLOCKS_BEFORE_INSIDE = (
     placement.malformed,
+    foreign.block_kind,
     placement.misplaced_in_message,
     placement.bare_output,
     placement.misplaced_in_result,
@@ -42,7 +55,9 @@ BLOCKS_BEFORE_INSIDE = (
 )
 BLOCKS = (
     files.data_url,
+    files.encoding,
     files.true_type,
+    files.text_type,
     files.declared_type,
     files.image_fields,
     thinking_blocks.unsigned,
@@ -56,10 +71,24 @@ BLOCKS = (
     calls.follow_schema,
     calls.follow_name,
     calls.name,
+    files.plain_http,
+    files.title,
+    compaction.empty,
+    foreign.block_keys,
 )
-PAIRING = (messages.empty_user, system.role, pairing.calls_and_results)
+PAIRING = (
+    fallback.declined,
+    server_calls.ids,
+    references.tools,
+    messages.empty_user,
+    system.role,
+    system.effort,
+    pairing.calls_and_results,
+)
 LOOK_AHEAD = server_calls.unpaired
 TURNS = (
+    server_calls.callers,
+    server_calls.client_calls_last,
     # Thinking is judged after all that may drop a block beside it.
     thinking.trailing,
     messages.whitespace,
@@ -69,13 +98,29 @@ TURNS = (
     # Last of the edits to history, since a fingerprint is of what is really sent.
     thinking.stale,
     messages.other_empty,
+    compaction.position,
     media.citations,
     headers.collect_betas,
 )
 
 # The whole.
-ENDING: tuple[FinalCheck, ...] = (ending.count, ending.prefill, media.count)
-ADVICE: tuple[FinalCheck, ...] = (thinking.open_turn,)
+ENDING: tuple[FinalCheck, ...] = (
+    ending.count,
+    ending.prefill,
+    media.count,
+    server_calls.container,
+    system.effort_while_off,
+)
+ADVICE: tuple[FinalCheck, ...] = (
+    thinking.open_turn,
+    media.dimensions,
+    references.citations,
+    headers.missing_betas,
+    advice.advisor,
+    advice.compaction,
+    advice.counting,
+    advice.user_id,
+)
 """Only `lint` has a use for these."""
 
 STAGES: dict[str, tuple[object, ...]] = {

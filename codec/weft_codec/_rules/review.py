@@ -7,9 +7,11 @@ import attrs
 from attrs import Factory
 
 from weft_codec._api.names import Alias
+from weft_codec._api.parameters import continues_thread, output_format
 from weft_codec._api.versions import NEW_VERSION
 from weft_codec._draft.carry import Carry
-from weft_codec._json import Object
+from weft_codec._draft.head import Head
+from weft_codec._json import Object, as_list, as_object, as_text
 from weft_codec._rules.rule import Finding, Rule, Severity
 from weft_codec._values.notes import Note
 from weft_codec._values.profiles import ModelProfile
@@ -27,7 +29,7 @@ class Target:
     version: str | None
     betas: list[str]
     is_claude: bool = True
-    """False only where the body names a model that is plainly another's."""
+    """False only where the model is plainly another's."""
 
 
 @attrs.frozen
@@ -40,6 +42,16 @@ class Context:
     prompt: Object = attrs.field(factory=dict, eq=False)
     """The `system` and `tools` that are sent."""
     prompt_bytes: bytes = b""
+    tool_names: frozenset[str] = frozenset()
+    """With an empty one where there are tools whose names the request does not show."""
+
+    @staticmethod
+    def of(head: Head, settings: Object, prompt: Object, prompt_bytes: bytes = b"") -> "Context":
+        """`settings` and `prompt` are as they are sent."""
+        is_thread = continues_thread(settings)
+        names = [as_text(as_object(tool).get("name")) for tool in as_list(prompt.get("tools"))]
+        names += [""] * bool(is_thread or settings.get("mcp_servers"))
+        return Context(head.aliases, bool(output_format(settings)), is_thread, prompt, prompt_bytes, frozenset(names))
 
 
 class Entry(NamedTuple):

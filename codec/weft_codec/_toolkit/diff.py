@@ -10,6 +10,7 @@ from weft_codec._api.bodies import checked_body
 from weft_codec._api.kinds import CONTAINERS, blocks_of, referenced_tools
 from weft_codec._api.parameters import effort_of, output_format
 from weft_codec._json import Object, as_list, as_object, as_text, canonical, copied, kind_of, step, without
+from weft_codec._values.profiles import ModelProfile
 
 _LEVELS = ("tools", "system", "messages")
 # The prompt shows these as they were written, so their key order counts. A block's own keys are fields, in no order.
@@ -71,6 +72,7 @@ def _head(body: Object) -> list[tuple[str, _Items]]:
     tools = [(path, tool) for path, tool in _tools(body) if not tool.get("defer_loading")]
     choice = _plain(as_object(body.get("tool_choice"))) or {"type": "auto"}
     thinking = without(as_object(body.get("thinking")), "display", "block_binding") or None
+    default_effort = ModelProfile.for_model(as_text(body.get("model"))).default_effort
     return [
         ("tools", [("model", body.get("model"))]),
         ("tools", [(path, tool) for path, tool in tools if not kind_of(tool).startswith("web_search_")]),
@@ -78,7 +80,7 @@ def _head(body: Object) -> list[tuple[str, _Items]]:
         ("system", _blocks(body.get("system"), "system")),
         ("system", [("speed", body.get("speed") or "standard"), ("output_config.format", output_format(body))]),
         ("messages", [("tool_choice", choice), ("thinking", thinking)]),
-        ("messages", [("output_config.effort", effort_of(body) or None)]),
+        ("messages", [("output_config.effort", None if effort_of(body) in ("", default_effort) else effort_of(body))]),
     ]
 
 

@@ -9,10 +9,10 @@ import attrs
 
 from weft_codec._api.bodies import checked_body
 from weft_codec._api.from_wire import from_content, keywords
-from weft_codec._api.kinds import blocks_of, may_be_paused
+from weft_codec._api.kinds import FROM_OPENAI, blocks_of, is_openai_message, may_be_paused
 from weft_codec._api.versions import header, platform_of
 from weft_codec._errors import LoadError
-from weft_codec._json import Object, as_count, as_list, as_object, from_sdk, kind_of, without
+from weft_codec._json import Object, as_count, as_list, as_object, from_sdk, is_whole, kind_of, without
 from weft_codec._values.messages import Message
 from weft_codec._values.options import Options
 from weft_codec._values.parts import ToolResultPart
@@ -56,9 +56,9 @@ def parse_request(
     wire, _ = checked_body(_with_plain_blocks(body))
     options, request = _options(wire, headers or {}, model), _request(wire)
     extra_body = without(wire, *_READ_WHOLE, *_READERS)
-    if wire.get("max_tokens") == 0:
-        # As an option, zero is unset. On the wire it asks only to fill the cache.
-        extra_body["max_tokens"] = 0
+    if wire.get("max_tokens") == 0 or is_whole(wire.get("max_tokens")):
+        # As an option, zero is unset; on the wire it only fills the cache. A float is for `encode` to mend.
+        extra_body["max_tokens"] = wire["max_tokens"]
     for key, read in _READERS.items():
         with loading(key):
             reading = read(wire)
@@ -93,7 +93,8 @@ def _options(wire: Object, headers: Mapping[str, str], model: str | None) -> Opt
     with loading("model"):
         options = Options(name, platform=platform_of(wire))
     for key, option in _OPTION_NAMES.items():
-        options = _with(options, key, **{option: wire.get(key)})
+        value = wire.get(key)
+        options = _with(options, key, **{option: int(value) if key == "max_tokens" and is_whole(value) else value})
     kept = {key: value for key in _KEPT_HEADERS if (value := header(headers, key).strip())}
     return _with(options, "headers", extra_headers=kept)
 
@@ -117,6 +118,8 @@ def _messages(wire: Object) -> list[Message]:
 
 def _message(item: Object, path: str) -> Message:
     role = item.get("role")
+    if is_openai_message(item) or role == "tool":
+        raise LoadError(FROM_OPENAI, path=path)
     if role not in ("user", "assistant", "system"):
         raise LoadError("must be 'user', 'assistant' or 'system'", path=f"{path}.role")
     content = from_content(item.get("content"), f"{path}.content")

@@ -56,7 +56,10 @@ REASONS = MappingProxyType(
 
 @attrs.frozen
 class Usage:
-    """Tokens and searches, as billed. `input_tokens` includes cache reads and writes. Usages add with `+`."""
+    """The tokens and searches of the model that answered. `input_tokens` includes cache reads and writes.
+
+    Advisors and declined attempts are billed too, at their own prices, and only in `raw_usage`. Usages add with `+`.
+    """
 
     input_tokens: int = field(default=0, validator=INTEGER)
     output_tokens: int = field(default=0, validator=INTEGER)

@@ -29,7 +29,13 @@ Rule: TypeAlias = Literal[
     "image-type-mismatch", "image-unsupported", "image-bytes", "media-count", "media-url", "document-invalid",
     "citations-in-user", "citations-mixed", "citations-with-format", "server-call-unpaired", "request-shape",
     "json-limits", "seed-dropped", "call-signature-dropped", "image-fields-dropped", "unknown-delta", "server-call-cut",
-    "block-misplaced", "tool-output-loose",
+    "block-misplaced", "tool-output-loose", "schema-invalid", "strict-enum-type", "strict-type-missing", "media-base64",
+    "media-http", "media-file-id", "image-dimensions", "image-many-dimensions", "document-type", "document-title",
+    "server-id-pattern", "server-result-orphan", "server-tool-invalid", "tool-use-not-last", "caller-orphan",
+    "container-missing", "advisor-call-no-tool", "fallback-declined-blocks", "tool-reference-dangling",
+    "citation-dangling", "compaction-empty", "compaction-misplaced", "compaction-ambiguous", "compaction-with-editing",
+    "foreign-key", "foreign-block", "clear-thinking-off", "count-not-integer", "count-unsupported", "user-id-email",
+    "beta-missing", "message-effort-unsupported", "message-effort-thinking-off",
 ]
 # fmt: on
 
@@ -47,7 +53,7 @@ class Note:
 
 
 _LOSSES = ("left out", "stands in for", "without its settings", "only a document has")
-_NO_CONTENT = ("thinking-", "redacted-", "cache-", "text-", "system-blank", "server-call-")
+_NO_CONTENT = ("thinking-", "redacted-", "cache-", "text-", "system-blank", "server-", "fallback-", "compaction-")
 
 
 def loses_content(note: Note) -> bool:

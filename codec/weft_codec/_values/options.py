@@ -25,10 +25,9 @@ from weft_codec._values.fields import (
     typed,
     wrong_type,
 )
-from weft_codec._values.profiles import ModelProfile
+from weft_codec._values.profiles import ModelProfile, Platform
 from weft_codec._values.request import Effort, Thinking, stop_sequences
 
-Platform: TypeAlias = Literal["anthropic", "bedrock", "bedrock-mantle", "vertex"]
 Repair: TypeAlias = Literal["auto", "strict", "off"]
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")  # RFC 9110, section 5.6.2

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from types import MappingProxyType
+from types import MappingProxyType, NoneType
 from typing import Literal, TypeAlias, get_args
 
 import attrs
@@ -12,6 +12,7 @@ from weft_codec._errors import EncodeError
 from weft_codec._values.fields import FLAG, OPTIONAL_COUNT, OPTIONAL_FLAG, Value, one_of, require, tuple_of
 from weft_codec._values.request import Effort
 
+Platform: TypeAlias = Literal["anthropic", "bedrock", "bedrock-mantle", "vertex"]
 ThinkingType: TypeAlias = Literal["adaptive", "enabled", "disabled", "between_tools"]
 Sampling: TypeAlias = Literal["any", "one", "defaults"]
 
@@ -31,6 +32,10 @@ def _thinking_types(values: Iterable[str]) -> tuple[str, ...]:
 
 def _efforts(values: Iterable[str]) -> tuple[str, ...]:
     return _subset(values, Effort, "ModelProfile.efforts")
+
+
+def _platforms(values: Iterable[str]) -> tuple[str, ...]:
+    return _subset(values, Platform, "ModelProfile.message_effort_on")
 
 
 @attrs.frozen(repr=False, kw_only=True)
@@ -59,6 +64,14 @@ class ModelProfile(Value):
     """Whether Bedrock serves it under the older API version only."""
     max_output: int | None = field(default=None, validator=OPTIONAL_COUNT)
     context_window: int | None = field(default=None, validator=OPTIONAL_COUNT)
+    thinks_by_default: bool = field(default=True, validator=FLAG)
+    unsigned_thinking: bool = field(default=False, validator=FLAG)
+    """Whether it wants its thinking back even without a signature, as some compatible servers do."""
+    default_effort: Effort | None = field(default=None, validator=one_of(Effort, NoneType))
+    message_effort_on: tuple[str, ...] = field(default=get_args(Platform), converter=_platforms)
+    """The platforms on which a system message may set the effort."""
+    cache_minimum: int | None = field(default=None, validator=OPTIONAL_COUNT)
+    """The fewest tokens that it caches."""
 
     @staticmethod
     def for_model(model: str) -> "ModelProfile":
@@ -71,7 +84,7 @@ class ModelProfile(Value):
 def is_claude(model: object) -> bool:
     """An ARN, or no name at all, hides the model, which is then taken for Claude."""
     return not isinstance(model, str) or bool(
-        re.search(r"claude|anthropic|opus|sonnet|haiku|^arn:|^$", model, re.IGNORECASE)
+        re.search(r"claude|anthropic|opus|sonnet|haiku|fable|mythos|^arn:|^$", model, re.IGNORECASE)
     )
 
 
@@ -87,10 +100,17 @@ _SPELLING = re.compile(
 
 UNKNOWN = ModelProfile()
 
-_BEFORE_4_5 = ModelProfile(
-    thinking_types=("enabled", "disabled"), efforts=(), thinking_limits=True, system_role=False, context_window=200_000
+_V3 = ModelProfile(
+    thinking_types=("enabled", "disabled"),
+    efforts=(),
+    thinking_limits=True,
+    system_role=False,
+    context_window=200_000,
+    thinks_by_default=False,
+    message_effort_on=(),
 )
-_V4_5 = evolve(_BEFORE_4_5, sampling="one", max_output=64_000)
+_V4 = evolve(_V3, max_output=64_000, cache_minimum=1024)
+_V4_5 = evolve(_V4, sampling="one", cache_minimum=4096)
 _V4_6 = evolve(
     _V4_5,
     thinking_types=("adaptive", "enabled", "disabled"),
@@ -98,43 +118,53 @@ _V4_6 = evolve(
     prefill=False,
     max_output=128_000,
     context_window=1_000_000,
+    default_effort="high",
 )
-_V4_8 = ModelProfile(
+_V4_8 = evolve(
+    _V4_6,
     thinking_types=("adaptive", "disabled"),
-    prefill=False,
+    efforts=EFFORTS,
+    thinking_limits=False,
     sampling="defaults",
+    system_role=True,
     bedrock_needs_pin=False,
-    max_output=128_000,
-    context_window=1_000_000,
+    cache_minimum=1024,
 )
-_ALWAYS_THINKS = evolve(_V4_8, thinking_types=("adaptive",))
-_BINDS = evolve(_ALWAYS_THINKS, forced_tool=False, binds_thinking=True)
+_V5 = evolve(_V4_8, thinks_by_default=True, cache_minimum=512)
+_ALWAYS_THINKS = evolve(_V5, thinking_types=("adaptive",))
+_V5_1 = evolve(_V5, binds_thinking=True, message_effort_on=get_args(Platform))
+_NEVER_FORCED = evolve(_V5_1, thinking_types=("adaptive",), forced_tool=False)
 
 _PROFILES = MappingProxyType(
     {
-        "opus-5-6": _BINDS,
-        "sonnet-5-6": _BINDS,
-        "fable-5-2": _BINDS,
-        "mythos-5-2": _BINDS,
-        "haiku-5-5": evolve(_V4_8, high_effort_needs_thinking=True, binds_thinking=True),
-        "sonnet-5-5": evolve(_BINDS, thinking_types=("adaptive", "between_tools"), high_effort_needs_thinking=True),
-        "opus-5-5": _BINDS,
-        "fable-5-1": _BINDS,
-        "mythos-5-1": _BINDS,
-        "sonnet-5": evolve(_V4_8, system_role=None),
-        "fable-5": _ALWAYS_THINKS,
-        "mythos-5": _ALWAYS_THINKS,
-        "opus-5": evolve(_V4_8, high_effort_needs_thinking=True),
-        "opus-4-8": _V4_8,
-        "opus-4-7": evolve(_V4_8, system_role=False),
-        "opus-4-6": _V4_6,
-        "sonnet-4-6": _V4_6,
-        "haiku-4-5": _V4_5,
-        "opus-4-5": evolve(_V4_5, efforts=("low", "medium", "high")),
-        "sonnet-4-5": evolve(_V4_5, max_output=None),
-        **dict.fromkeys(
-            ("opus-4-1", "opus-4", "opus-4-0", "4-opus", "sonnet-4", "sonnet-4-0", "4-sonnet"), _BEFORE_4_5
+        **dict.fromkeys(("opus-5-6", "sonnet-5-6"), evolve(_NEVER_FORCED, default_effort=None, cache_minimum=None)),
+        **dict.fromkeys(("fable-5-2", "mythos-5-2", "fable-5-1", "mythos-5-1"), _NEVER_FORCED),
+        "haiku-5-5": evolve(_V5_1, high_effort_needs_thinking=True, default_effort="medium"),
+        "sonnet-5-5": evolve(
+            _NEVER_FORCED, thinking_types=("adaptive", "between_tools"), high_effort_needs_thinking=True
         ),
-        **dict.fromkeys(("3-7-sonnet", "3-5-sonnet", "3-5-haiku", "3-opus", "3-sonnet", "3-haiku"), _BEFORE_4_5),
+        "opus-5-5": evolve(_NEVER_FORCED, default_effort="medium"),
+        "sonnet-5": evolve(_V5, system_role=None, cache_minimum=1024),
+        **dict.fromkeys(("fable-5", "mythos-5"), _ALWAYS_THINKS),
+        "opus-5": evolve(_V5, high_effort_needs_thinking=True, message_effort_on=("anthropic", "vertex")),
+        "opus-4-8": _V4_8,
+        "opus-4-7": evolve(_V4_8, system_role=False, cache_minimum=2048),
+        "mythos-preview": evolve(
+            _V4_6,
+            thinking_types=("adaptive", "enabled"),
+            thinks_by_default=True,
+            forced_tool=False,
+            sampling="defaults",
+            cache_minimum=2048,
+        ),
+        "opus-4-6": _V4_6,
+        "sonnet-4-6": evolve(_V4_6, cache_minimum=1024),
+        "haiku-4-5": _V4_5,
+        "opus-4-5": evolve(_V4_5, efforts=("low", "medium", "high"), default_effort="high"),
+        "sonnet-4-5": evolve(_V4_5, cache_minimum=1024),
+        "opus-4-1": evolve(_V4, sampling="one", max_output=32_000),
+        **dict.fromkeys(("opus-4", "opus-4-0", "4-opus"), evolve(_V4, max_output=32_000)),
+        **dict.fromkeys(("sonnet-4", "sonnet-4-0", "4-sonnet"), _V4),
+        **dict.fromkeys(("3-7-sonnet", "3-5-sonnet", "3-5-haiku", "3-opus", "3-sonnet", "3-haiku"), _V3),
     }
 )

@@ -25,7 +25,7 @@ from weft_codec._values.tools import ServerTool, Tool, ToolChoice
 
 Effort: TypeAlias = Literal["low", "medium", "high", "xhigh", "max"]
 Level: TypeAlias = Literal["off", Effort]
-Display: TypeAlias = Literal["summarized", "omitted"]
+Display: TypeAlias = Literal["summarized", "omitted", "updates", "titles"]
 
 
 @attrs.frozen(repr=False, kw_only=True)

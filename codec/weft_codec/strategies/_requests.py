@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from weft_codec._api.versions import NEW_VERSION, OLD_VERSION
 from weft_codec._json import Object
-from weft_codec._values.messages import assistant, user
+from weft_codec._values.messages import Message, assistant, user
 from weft_codec._values.options import Options
 from weft_codec._values.parts import FilePart, TextPart
 from weft_codec._values.profiles import EFFORTS, ModelProfile
@@ -27,11 +27,16 @@ _SOUND_TOOLS: list[Tool | ServerTool] = [
     Tool(TOOL_NAMES[2], eager_input_streaming=True, allowed_callers=["direct"]),
     ServerTool({"type": "web_search_20250305", "name": "web_search"}),
 ]
-_MENDABLE_TOOLS = [
+_MENDABLE_TOOLS: list[Tool | ServerTool] = [
     Tool("files.read", "Half an emoji \ud83d", {"properties": {"path": _STRING}}, cache="1h"),
     Tool("either", "", {"anyOf": [closed(path=_STRING), closed(url=_STRING)]}, input_examples=[{"path": "a"}]),
     Tool("referred", "", {"$ref": "#/$defs/a", "$defs": {"a": closed(path=_STRING)}}),
     Tool("open", "", {"type": "object", "properties": {"path": _STRING}}, strict=True),
+    Tool("dialect", "", {"type": "OBJECT", "properties": {"path": {"type": "str", "required": True}}}),
+    Tool("odata", "", closed(**{"$filter": _STRING}), input_examples=[{"$filter": "a"}]),
+    Tool("sized", "", closed(size={"type": ["string", "null"], "enum": ["s", None]}), strict=True),
+    Tool("implied", "", closed(inner={"properties": {}}), strict=True),
+    ServerTool({"type": "web_fetch_20250910", "name": "web_fetch", "allowed_domains": ["a"], "blocked_domains": ["b"]}),
     Tool("later", defer_loading=True, cache=True),
 ]
 _CITED = FilePart("application/pdf", data=PDF, citations=True)
@@ -40,9 +45,13 @@ _REFUSED: list[Object] = [
     {"messages": [user(_CITED, FilePart("application/pdf", data=PDF))]},
     {"messages": [user(_CITED)], "output_schema": closed()},
     {"messages": [user("Hi"), assistant("{")], "output_schema": closed()},
+    {
+        "messages": [user("Hi"), Message("system", [], extra={"output_config": {"effort": "low"}})],
+        "thinking": Thinking(level="off"),
+    },
     {"tools": [Tool("twice"), Tool("twice")]},
     {"tools": [Tool("scalar", "", _STRING)]},
-    {"tools": [Tool("spaced", "", closed(**{"a b": _STRING}))]},
+    {"tools": [Tool("invalid", "", closed(a={"minimum": "none"}))]},
     {"tools": [Tool("infinite", "", closed(n={"maximum": math.inf}))]},
     {"tools": [Tool(f"strict_{number}", "", closed(), strict=True) for number in range(21)]},
     {"output_schema": closed(age={"type": "integer", "minimum": 0})},
@@ -134,6 +143,7 @@ _DAMAGED_OPTIONS: dict[str, st.SearchStrategy[Any]] = {
     "effort": st.sampled_from(EFFORTS),
     "temperature": _any_sampling,
     "top_p": _any_sampling,
+    "context_management": st.just({"edits": [{"type": "clear_thinking_20251015"}]}),
     "max_tokens": st.sampled_from([20_000, 2000, 1_000_000]),
     "extra_headers": st.sampled_from(
         [

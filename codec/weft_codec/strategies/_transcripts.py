@@ -6,7 +6,7 @@ import math
 import attrs
 from hypothesis import strategies as st
 
-from weft_codec._api.limits import MAX_IMAGE_BASE64, MAX_MEDIA_IN_200K
+from weft_codec._api.limits import MANY_IMAGES, MAX_IMAGE_BASE64, MAX_MEDIA_IN_200K
 from weft_codec._values.messages import Message, assistant, tool_results, user
 from weft_codec._values.parts import (
     FilePart,
@@ -28,7 +28,7 @@ _attachments: st.SearchStrategy[ResultPart] = st.sampled_from(
         FilePart("image/png", data=PNG),
         FilePart("application/pdf", data=PDF, title="Report"),
         FilePart("text/plain; charset=utf-8", data="Grüße".encode(), context="A greeting"),
-        FilePart("image/*", file_id="file_1"),
+        FilePart("text/csv; charset=utf-16", data="a,b".encode("utf-16")),
         SearchResultPart("https://example.com", "Weft", ["One.", "Two."]),
     ]
 )
@@ -54,6 +54,15 @@ def _sound(draw: st.DrawFn) -> list[Message]:
     return messages
 
 
+def _inline(kind: str, media_type: str, data: str) -> OpaquePart:
+    return OpaquePart({"type": kind, "source": {"type": "base64", "media_type": media_type, "data": data}})
+
+
+def _png(height: int) -> FilePart:
+    return FilePart("image/png", data=PNG[:8] + b"\0\0\0\rIHDR\0\0\0\1" + height.to_bytes(4))
+
+
+_SUMMARY = OpaquePart({"type": "compaction", "content": "A summary.", "signature": "signature"})
 _SIGNED = ReasoningPart("Thinking.", "signature")
 _CALL = ToolCallPart("toolu_again", "lookup", {})
 _FROM_CODE = {"caller": {"type": "code_execution_20260120", "tool_id": "srvtoolu_code"}}
@@ -71,6 +80,15 @@ _STRAY_PARTS: list[Part] = [
     FilePart("image/png", url=f"data:image/png;base64,{base64.b64encode(PNG).decode()}"),
     OpaquePart(search_call("srvtoolu_lost")),
     OpaquePart({"type": "compaction", "content": "A summary."}),
+    OpaquePart({"type": "compaction", "content": ""}),
+    OpaquePart({"type": "fallback", "from": {"model": "one"}, "to": {"model": "another"}}),
+    *(OpaquePart(block("call:7")) for block in (search_call, search_result)),
+    OpaquePart({"type": "input_json_delta", "partial_json": "{}"}),
+    TextPart("Keyed", extra={"id": "block_1"}),
+    ReasoningPart("A gateway's", "sealed@rs_1"),
+    FilePart("application/pdf", data=PDF, title="t" * 501),
+    _inline("image", "image/png", f"data:image/png;base64,{base64.b64encode(PNG).decode()}"),
+    _inline("document", "text/markdown", "IyBB"),
     OpaquePart({"type": "text", "text": ""}),
     OpaquePart({"type": "thinking", "signature": "signature"}),
     OpaquePart({"type": "tool_use", "id": None, "name": "lookup", "input": "{}"}),
@@ -82,12 +100,15 @@ _REFUSED_PARTS: list[Part] = [
     FilePart("application/pdf", url="https://example.com/report.pdf", citations=True),
     SearchResultPart("https://example.com", "Empty", [" "]),
     OpaquePart({"type": "text"}),
+    OpaquePart({"type": "image_url", "image_url": {"url": "https://example.com/a.png"}}),
+    _SUMMARY,
 ]
 _ODD_CALLS = [
     *(ToolCallPart(call_id, "lookup", "") for call_id in ("", "call:1", "call_1\n", "\udc00", "toolu_0_0")),
     *(ToolCallPart("toolu_named", name, '{"path": "a"}') for name in ("", "n" * 201, "files.read", "either")),
     ToolCallPart("toolu_nan", "lookup", {"ratio": math.nan, "\ud800": [math.inf]}),
     ToolCallPart("toolu_list", "lookup", "[1]", signature="another provider's"),
+    ToolCallPart("toolu_odata", "odata", {"$filter": "a"}),
     ToolCallPart("toolu_member", "click", None, extra={"toolset_name": "browser"}),
     ToolCallPart("toolu_code", "lookup", {}, cache=True, extra=_FROM_CODE),
 ]
@@ -97,6 +118,9 @@ _ODD_CONTENT: list[list[ResultPart]] = [
     [TextPart("Marked", cache=True)],
     [FilePart("image/png", data=PNG)],
     [FilePart("image/bmp", data=b"BM"), FilePart("image/png", data=b""), SearchResultPart("source", "Empty", [])],
+    [_png(8001), FilePart("application/pdf", data=b"<html>"), _inline("image", "image/png", "[lost]")],
+    [FilePart("image/*", file_id="file_1"), FilePart("image/png", url="http://example.com/a.png")],
+    [_png(2001), *[_png(1)] * MANY_IMAGES],
     [OpaquePart({"type": "tool_reference", "tool_name": "files.read"}), OpaquePart(search_call("srvtoolu_inside"))],
 ]
 _STRAY_RUNS: list[list[Message]] = [
@@ -114,15 +138,22 @@ _STRAY_RUNS: list[list[Message]] = [
     [assistant(_CALL, _CALL), user("Wait."), tool_results(*[_CALL.result("Done")] * 3)],
     [assistant(_CALL), tool_results(ToolResultPart(_CALL.id, "Begun", extra={"status": "running"}))],
     [user(*[TextPart("Marked", cache=True)] * 5)],
-    [user(*[FilePart("image/*", file_id="file_1")] * (MAX_MEDIA_IN_200K + 1))],
+    [user(*[FilePart("application/pdf", data=PDF)] * (MAX_MEDIA_IN_200K + 1))],
+    [Message("user", "Hello.", extra={"name": "planner"})],
+    [assistant(_CALL, *(OpaquePart(block("srvtoolu_late")) for block in (search_call, search_result)))],
     [
         *(assistant(_SIGNED, "Kept."), user("Go on.")),
         *(Message("assistant", [" ", _SIGNED, "Stale."], fingerprint="of.another"), user("Go on.")),
         *(assistant(_SIGNED, "After a gap."), user("Go on.")),
     ],
 ]
+_RUNNING_CODE = [
+    assistant(OpaquePart(search_call("srvtoolu_code")), _ODD_CALLS[-1]),
+    tool_results(_ODD_CALLS[-1].result("Done")),
+]
 _ENDINGS = [
     assistant("The answer is "),
+    assistant(OpaquePart({**search_call("srvtoolu_advice"), "name": "advisor"})),
     Message("assistant", [OpaquePart(search_call("srvtoolu_paused"))], paused=True),
     Message("assistant", [OpaquePart(search_call("srvtoolu_paused")), "Searching. ", _SIGNED], paused=True),
 ]
@@ -168,6 +199,8 @@ def _damaged(draw: st.DrawFn) -> list[Message]:
         # None stands for an image too large to keep in a strategy, which Hypothesis may print.
         part = draw(st.sampled_from([*_REFUSED_PARTS, None]))
         return [*messages, user(part or FilePart("image/png", data=PNG + bytes(MAX_IMAGE_BASE64 * 3 // 4)))]
+    if ending == 7:
+        return draw(st.sampled_from([[assistant(_SUMMARY), *messages], messages + _RUNNING_CODE]))
     return [*messages, draw(st.sampled_from(_ENDINGS))] if ending == 8 else messages + [user("Go on.")] * (ending < 6)
 
 

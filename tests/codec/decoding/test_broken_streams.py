@@ -98,7 +98,8 @@ def test_an_error_event_fails_the_reply_before_its_start_and_after_its_stop_reas
         ([begin("a")], "block 0 has no type"),
         ([begin(reason=1)], "the stop reason is no string"),
         ([begin(future={1})], "the message.future: must be JSON data, not set"),
-        ([begin(), begin()], "a second message began"),
+        ([begin(), begin(id="msg_2")], "a second message began"),
+        ([begin(), start(0, TEXT), begin()], "a second message began"),
         ([*reply(), begin()], "a second message began"),
         ([*reply(), start(0, TEXT)], "a content_block_start event came outside the message"),
         ([*reply(), ending()], "a message_delta event came outside the message"),
@@ -123,7 +124,7 @@ def test_a_malformed_message_is_not_retryable(events, why):
             ([start(1, USE | missing)], "the tool call in block 1 has no id or no name")
             for missing in ({"id": ""}, {"name": ""}, {"id": None}, {"name": 1})
         ),
-        ([*block(0, TEXT), stop(0)], "a content_block_stop event names no open block"),
+        ([*block(0, TEXT), stop(1)], "a content_block_stop event names no open block"),
         ([*block(0, TEXT), delta(0, says("a"))], "a content_block_delta event names no open block"),
         *(
             ([start(1, TEXT), delta(index, says("a"))], "a content_block_delta event names no open block")
@@ -140,7 +141,7 @@ def test_a_malformed_message_is_not_retryable(events, why):
             block(1, {"type": "redacted_thinking", "data": "d"}, signs("s")),
             "block 1 is a redacted_thinking block, and got a delta for a thinking block",
         ),
-        (block(1, {"type": "text"}), "block 1: TextPart.text: must be str, not NoneType"),
+        (block(1, {"type": "text", "text": 1}), "block 1: TextPart.text: must be str, not int"),
         ([start(1, THINKING | {"signature": 1})], "block 1: ReasoningPart.signature: must be str, not int"),
         ([ending(["end_turn"])], "the stop reason is no string"),
         ([ending(usage=b"")], "a message's delta.usage: must be JSON data, not bytes"),

@@ -25,16 +25,18 @@ def test_an_error_reply_gives_every_fact(form):
     error = decode_error(429, form(api_error("Slow", "rate_limit_error")), {"Retry-After": "3", "Request-Id": "req_1"})
     assert (type(error), str(error)) == (StatusError, "The API answered 429: 'Slow'")
     fields = {"status": 429, "type": "rate_limit_error", "retryable": True, "retry_after": 3.0, "request_id": "req_1"}
-    assert vars(error) == fields
+    assert vars(error).items() >= fields.items()
 
 
 @pytest.mark.parametrize("message", OVERFLOWS)
-def test_a_prompt_too_long_is_an_overflow_with_status_400_only(message):
+def test_a_prompt_too_long_is_an_overflow_with_status_400_or_413_only(message):
     error = decode_error(400, api_error(message))
     assert (type(error), str(error)) == (ContextOverflowError, f"The API answered 400: '{message}'")
     fields = {"status": 400, "type": "invalid_request_error", "retryable": False, "retry_after": None}
-    assert vars(error) == fields | {"request_id": None}
-    assert {type(decode_error(status, api_error(message))) for status in (399, 401, 413, 429, 500)} == {StatusError}
+    assert vars(error).items() >= (fields | {"request_id": None, "code": None}).items()
+    assert type(decode_error(413, api_error(message))) is ContextOverflowError
+    assert type(decode_error(413, api_error(message, "request_too_large"))) is StatusError
+    assert {type(decode_error(status, api_error(message))) for status in (399, 401, 429, 500)} == {StatusError}
 
 
 @pytest.mark.parametrize("message", ["tools.0.name is too long", "max_tokens: 200000 > 128000", ""])

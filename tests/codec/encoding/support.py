@@ -27,9 +27,9 @@ PNG = b"\x89PNG\r\n\x1a\n"
 PNG_BLOCK = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "iVBORw0KGgo="}}
 PDF = b"%PDF-1.7"
 PDF_BLOCK = {"type": "document", "source": {"type": "base64", "media_type": "application/pdf", "data": "JVBERi0xLjc="}}
-SEARCH = {"type": "server_tool_use", "id": "srv", "name": "web_search", "input": {"query": "q"}}
-FOUND = {"type": "web_search_tool_result", "tool_use_id": "srv", "content": []}
-FROM_CODE = {"caller": {"type": "code_execution_20250825", "tool_id": "srv"}}
+SEARCH = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {"query": "q"}}
+FOUND = {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []}
+FROM_CODE = {"caller": {"type": "code_execution_20250825", "tool_id": "srvtoolu_1"}}
 
 
 def ask(*messages, **keywords):
@@ -144,7 +144,7 @@ def assert_repaired(request, auto, off, model=SONNET_4_6, **options):
     rule, path, detail = next(note for note in auto[2] if note not in off[2])
     kind, *facts = refusal(request, model, repair="strict", **options)
     assert facts == [rule, path, f"repair='strict' forbids this repair ({detail})"]
-    assert kind is EncodeError or rule in ("media-url", "document-invalid", "image-unsupported", "image-bytes")
+    assert kind is EncodeError or rule.startswith(("media-", "document-", "image-"))
 
 
 def assert_refused(request, error, off, model=SONNET_4_6, **options):

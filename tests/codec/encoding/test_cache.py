@@ -4,7 +4,6 @@ import pytest
 
 from tests.codec.encoding.support import (
     FOUND,
-    FROM_CODE,
     HI,
     HI_JSON,
     OPUS_5,
@@ -55,6 +54,7 @@ PLAIN = {"cache_control": {"type": "ephemeral"}}
 SHORT = {"cache_control": {"type": "ephemeral", "ttl": "5m"}}
 LONG = {"cache_control": {"type": "ephemeral", "ttl": "1h"}}
 MARKED_HI = user_json(text("Hi", **PLAIN))
+BY_CODE = {"caller": {"type": "code_execution_20250825"}}
 CANNOT_CARRY = "this cannot carry a cache marker, which went to the nearest block before it that can, if any"
 LEFT_OUT = "its block was left out, so the cache marker went to the nearest block before it, if any"
 
@@ -110,12 +110,12 @@ def test_prompt_cache_passes_over_deferred_tools():
     [
         ([user(opaque({"type": "new"}))], [user_json({"type": "new"})]),
         (
-            [assistant(thought("s"), opaque({"type": "fallback"}))],
-            [assistant_json(thought_json("s"), {"type": "fallback"})],
+            [assistant(opaque({"type": "fallback"}), thought("s"), opaque({"type": "new"}))],
+            [assistant_json({"type": "fallback"}, thought_json("s"), {"type": "new"})],
         ),
         (
-            [assistant(call("a", extra=FROM_CODE)), tool_results(result("a"))],
-            [assistant_json(call_json("a", **FROM_CODE)), user_json(result_json("a"))],
+            [assistant(call("a", extra=BY_CODE)), tool_results(result("a"))],
+            [assistant_json(call_json("a", **BY_CODE)), user_json(result_json("a"))],
         ),
         ([system("a", "b", clear_at="next_user_message")], [system_json("a", "b", clear_at="next_user_message")]),
     ],
@@ -130,10 +130,7 @@ def test_prompt_cache_falls_back_to_the_nearest_block_that_can_carry_it(later, l
     ("role", "block"),
     [
         *(("user", block) for block in (PNG_BLOCK, PDF_BLOCK, {"type": "container_upload"})),
-        *(
-            ("assistant", block)
-            for block in (SEARCH, FOUND, {"type": "compaction"}, {**SEARCH, "caller": {"type": "direct"}})
-        ),
+        *(("assistant", block) for block in (SEARCH, {"type": "compaction"}, {**SEARCH, "caller": {"type": "direct"}})),
         *(("system", block) for block in ({"type": "tool_addition"}, {"type": "tool_removal"}, text("a"))),
     ],
 )
@@ -239,7 +236,6 @@ def test_a_short_marker_that_was_dropped_lowers_nothing():
     [
         (thought_json("s"), "cache-on-thinking"),
         ({"type": "redacted_thinking", "data": "d"}, "cache-on-thinking"),
-        ({"type": "fallback"}, "cache-ineligible"),
         ({"type": "mcp_tool_listing"}, "cache-ineligible"),
     ],
 )
@@ -259,9 +255,9 @@ def test_a_marker_moves_back_from_a_block_that_cannot_carry_it(block, rule):
 def test_markers_on_a_call_from_code_and_its_result_move_back_and_the_later_holds():
     notes = [("cache-ineligible", at(index, 0), CANNOT_CARRY) for index in (1, 2)]
     assert_repaired(
-        ask(HI, assistant(call("a", extra=FROM_CODE, cache="1h")), tool_results(result("a", cache=True))),
-        auto=sends(MARKED_HI, assistant_json(call_json("a", **FROM_CODE)), user_json(result_json("a")), notes=notes),
-        off=sends(HI_JSON, assistant_json(call_json("a", **FROM_CODE, **LONG)), user_json(result_json("a", **PLAIN))),
+        ask(HI, assistant(call("a", extra=BY_CODE, cache="1h")), tool_results(result("a", cache=True))),
+        auto=sends(MARKED_HI, assistant_json(call_json("a", **BY_CODE)), user_json(result_json("a")), notes=notes),
+        off=sends(HI_JSON, assistant_json(call_json("a", **BY_CODE, **LONG)), user_json(result_json("a", **PLAIN))),
     )
 
 
@@ -323,3 +319,8 @@ def test_a_marker_on_a_turn_scoped_message_is_refused():
     )
     request = ask(HI, system(cached("a"), clear_at="next_user_message"))
     assert_refused(request, (EncodeError, "system-role-content", at(1, 0), detail), off, OPUS_5)
+
+
+def test_prompt_cache_marks_a_servers_result():
+    body, _, _ = sent(ask(HI, assistant(opaque(SEARCH), opaque(FOUND))), prompt_cache=True)
+    assert body["messages"][1] == assistant_json(SEARCH, {**FOUND, **PLAIN})

@@ -103,9 +103,9 @@ def test_a_paused_turn_is_no_prefill():
     assert_in_every_mode(request, sends(HI_JSON, assistant_json(SEARCH, FOUND, "a")))
 
 
-@pytest.mark.parametrize("block", [SEARCH, FOUND, {"type": "mcp_tool_use", "id": "m"}])
+@pytest.mark.parametrize("block", [[SEARCH], [SEARCH, FOUND], [{"type": "mcp_tool_use", "id": "m"}]])
 def test_a_turn_that_ends_in_a_server_block_is_no_prefill(block):
-    assert_in_every_mode(ask(HI, assistant("a ", opaque(block))), sends(HI_JSON, assistant_json("a ", block)))
+    assert_in_every_mode(ask(HI, assistant("a ", *map(opaque, block))), sends(HI_JSON, assistant_json("a ", *block)))
 
 
 def test_a_turn_that_ends_in_a_compaction_is_no_prefill():
@@ -126,7 +126,7 @@ def abandoned(path):
 
 
 def test_server_calls_without_a_result_are_left_out_once_the_user_speaks():
-    other, mcp = {**SEARCH, "id": "other"}, {"type": "mcp_tool_use", "id": "m"}
+    other, mcp = {**SEARCH, "id": "srvtoolu_2"}, {"type": "mcp_tool_use", "id": "m"}
     assert_repaired(
         ask(HI, assistant(opaque(SEARCH), opaque(FOUND), opaque(other)), HI, assistant(opaque(mcp)), HI),
         auto=sends(
@@ -157,7 +157,7 @@ WAITING_JSON = HI_JSON, assistant_json(SEARCH, call_json("a")), user_json(result
     ids=["only client results follow", "the next reply opens with its result", "its own code calls a tool"],
 )
 def test_a_server_call_may_wait_for_its_result(later, later_json):
-    assert_in_every_mode(ask(*WAITING, *later), sends(*WAITING_JSON, *later_json))
+    assert_in_every_mode(ask(*WAITING, *later, container="c"), sends(*WAITING_JSON, *later_json, container="c"))
 
 
 @pytest.mark.parametrize(
@@ -165,16 +165,25 @@ def test_a_server_call_may_wait_for_its_result(later, later_json):
     [
         ([HI], [HI_JSON]),
         (
-            [assistant(call("srv")), tool_results(result("srv"))],
-            [assistant_json(call_json("srv")), user_json(result_json("srv"))],
+            [assistant(call("srvtoolu_1")), tool_results(result("srvtoolu_1"))],
+            [assistant_json(call_json("srvtoolu_1")), user_json(result_json("srvtoolu_1"))],
         ),
         (
-            [assistant("a", call("b", extra=FROM_CODE)), tool_results(result("b"))],
-            [assistant_json("a", call_json("b", **FROM_CODE)), user_json(result_json("b"))],
+            [
+                assistant("a", call("b", extra={"caller": {"type": "code_execution_20250825"}})),
+                tool_results(result("b")),
+            ],
+            [
+                assistant_json("a", call_json("b", caller={"type": "code_execution_20250825"})),
+                user_json(result_json("b")),
+            ],
         ),
         (
-            [assistant(call("b", extra=FROM_CODE)), user(result("b"), "Stop.")],
-            [assistant_json(call_json("b", **FROM_CODE)), user_json(result_json("b"), "Stop.")],
+            [assistant(call("b", extra={"caller": {"type": "code_execution_20250825"}})), user(result("b"), "Stop.")],
+            [
+                assistant_json(call_json("b", caller={"type": "code_execution_20250825"})),
+                user_json(result_json("b"), "Stop."),
+            ],
         ),
     ],
     ids=["user text", "a client result under its id", "the model's text", "user text after its own code's call"],

@@ -42,8 +42,8 @@ from weft_codec import (
 
 URL = "https://example.com/file"
 NOT_AN_IMAGE = "an image must be JPEG, PNG, GIF or WebP; convert it"
-NOT_A_FILE = "a file must be a JPEG, PNG, GIF or WebP image, a PDF, or text/plain; convert it"
-NOT_TEXT = "plain text must be given as UTF-8 data or as a file id"
+NOT_A_FILE = "a file must be a JPEG, PNG, GIF or WebP image, a PDF, or text; convert it"
+NOT_TEXT = "text must be given as data, or as a file id of type text/plain"
 CORRUPT = "the data is empty, or is no JPEG, PNG, GIF or WebP image"
 NOT_HTTP = "the API fetches only http and https URLs; pass the file's data"
 CALLED = HI_JSON, assistant_json(call_json("a"))
@@ -131,12 +131,11 @@ def test_an_image_loses_what_only_a_document_has(fields):
 @pytest.mark.parametrize(
     ("part", "rule", "detail"),
     [
-        (FilePart("image/svg+xml", data=b"<svg/>"), "image-unsupported", NOT_AN_IMAGE),
+        (FilePart("image/tiff", data=b"II*"), "image-unsupported", NOT_AN_IMAGE),
         (FilePart("image/bmp", url=URL), "image-unsupported", NOT_AN_IMAGE),
         (FilePart("audio/wav", data=b"RIFF\0\0\0\0WAVE"), "document-invalid", NOT_A_FILE),
-        (FilePart("text/csv", data=b"GIF89a,b"), "document-invalid", NOT_A_FILE),
-        (FilePart("text/csv", file_id="file_1"), "document-invalid", NOT_A_FILE),
-        (FilePart("text/plain", data=b"\xff"), "document-invalid", NOT_TEXT),
+        (FilePart("application/zip", data=b"GIF89a,b"), "document-invalid", NOT_A_FILE),
+        (FilePart("text/csv", file_id="file_1"), "document-invalid", NOT_TEXT),
         (FilePart("text/plain", url=URL), "document-invalid", NOT_TEXT),
     ],
 )
@@ -151,7 +150,7 @@ def test_a_file_of_another_type_is_refused_but_a_tools_becomes_a_line_of_text(pa
     [
         (inline("image", "image/png", ""), "image-unsupported", "image/png", CORRUPT),
         (inline("image", "image/png", "YWJj"), "image-unsupported", "image/png", CORRUPT),
-        (inline("image", "image/png", "a"), "image-unsupported", "image/png", CORRUPT),
+        (inline("image", "image/png", "a"), "media-base64", "image/png", "the data is not base64"),
         (
             inline("document", "application/pdf", ""),
             "document-invalid",
@@ -242,8 +241,11 @@ def test_an_image_may_take_up_to_the_platforms_limit_as_base64(platform, megabyt
     assert refusal(ask(user(FilePart("image/png", data=data + b"\0"))), platform=platform) == error
 
 
-def test_more_images_than_the_api_takes_are_left_to_lint():
-    assert_in_every_mode(ask(user(*[FilePart("image/png", data=PNG)] * 601)), sends(user_json(*[PNG_BLOCK] * 601)))
+def test_too_many_images_are_refused_where_the_model_is_known():
+    request, body = ask(user(*[FilePart("image/png", data=PNG)] * 601)), sends(user_json(*[PNG_BLOCK] * 601))
+    detail = "this model takes 600 images in a request; drop the oldest with trim(messages, max_images=...)"
+    assert_refused(request, (EncodeError, "media-count", "messages", detail), off=body)
+    assert_in_every_mode(request, body, "some-new-model")
 
 
 def test_a_search_result_without_text_is_refused_but_a_tools_is_left_out():
@@ -305,7 +307,7 @@ def test_citations_are_refused_with_an_output_schema(kind):
         {**PDF_BLOCK, "title": "T"},
         {"type": "image", "source": {"type": "file", "file_id": "file_1"}},
         {"type": "document", "source": {"type": "content", "content": "a"}},
-        inline("document", "application/pdf", "not base64"),
+        inline("document", "application/pdf", "AAAA"),
     ],
 )
 def test_files_inside_an_opaque_result_are_sent_as_they_came(block):
@@ -315,9 +317,7 @@ def test_files_inside_an_opaque_result_are_sent_as_they_came(block):
 
 
 def test_strict_blames_the_repair_that_dropped_an_unsendable_file_and_not_an_earlier_note():
-    request = ask(
-        user("", "Hi"), assistant("a", FilePart("image/svg+xml", data=b"<svg/>")), HI, params=RequestParams(seed=1)
-    )
+    request = ask(user("", "Hi"), assistant("a", FilePart("image/tiff", data=b"II*")), HI, params=RequestParams(seed=1))
     assert refusal(request, repair="strict")[:3] == (EncodeError, "assistant-image", at(1, 1))
 
 

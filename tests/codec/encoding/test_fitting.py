@@ -143,7 +143,7 @@ def test_a_budget_from_1024_to_just_under_max_tokens_is_unchanged(budget, option
         (SONNET_4_6, 4096, 4096, 8192),
         (HAIKU_4_5, 63_999, 63_999, 64_000),
         (HAIKU_4_5, 64_000, 59_904, 64_000),
-        ("claude-sonnet-4-5", 200_000, 200_000, 204_096),
+        ("claude-3-7-sonnet", 200_000, 200_000, 204_096),
     ],
 )
 def test_a_budget_and_the_default_max_tokens_are_made_to_fit(model, given, budget, limit):

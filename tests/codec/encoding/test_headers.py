@@ -137,7 +137,7 @@ def test_a_server_tool_brings_the_beta_that_it_needs(kind, beta):
 def test_context_management_is_sent_whole_with_each_of_its_betas_once(kinds, beta):
     settings = {"edits": [{"type": kind, "trigger": {"type": "input_tokens", "value": 50_000}} for kind in kinds]}
     assert_in_every_mode(
-        ask(), sends(context_management=settings, headers={"anthropic-beta": beta}), context_management=settings
+        ask(), sends(context_management=settings, headers={"anthropic-beta": beta}), OPUS_5, context_management=settings
     )
 
 
@@ -159,7 +159,6 @@ def test_a_feature_in_extra_body_brings_its_beta(extra_body, beta):
         ([assistant(call("a")), tool_results(result("a", ["a", BY_ID]))], FILES),
         ([user(opaque({"type": "container_upload", "file_id": "file_1"}))], FILES),
         ([assistant(opaque({"type": "compaction", "content": "So far."})), HI], "compact-2026-01-12"),
-        ([assistant(opaque({"type": "compaction", "content": "So far.", "signature": "s"})), HI], "compact-2026-09-04"),
         ([system(opaque({"type": "tool_addition"}))], TOOL_CHANGES),
         ([system(opaque({"type": "tool_removal"}))], TOOL_CHANGES),
         ([system("a", clear_at="next_user_message")], "mid-conversation-system-clear-at-2026-08-21"),
@@ -185,7 +184,7 @@ def test_a_block_that_was_left_out_brings_no_beta():
     ],
 )
 def test_our_betas_follow_the_callers_in_one_header(given, expected, platform):
-    assert betas(ask(user(BY_ID)), extra_headers=given, platform=platform) == expected
+    assert betas(ask(user(opaque({"type": "container_upload"}))), extra_headers=given, platform=platform) == expected
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from tests.codec.encoding.support import (
-    FOUND,
     HAIKU_4_5,
     HI,
     HI_JSON,
@@ -56,6 +55,9 @@ from weft_codec import (
 )
 
 CITATION = {"type": "char_location", "cited_text": "x", "document_index": 0}
+
+NEW = {"type": "new"}
+FETCHED = {"type": "web_fetch_tool_result", "tool_use_id": SEARCH["id"], "content": {"content": PDF_BLOCK}}
 
 
 def test_the_smallest_request_has_a_model_a_default_limit_and_its_message():
@@ -146,7 +148,7 @@ def test_an_assistant_message_with_nothing_left_is_skipped():
         (["a", "b", "c", " ", "\n"], ["a", "b", "c \n"], ["a", "b", "c"], [3, 4]),
         ([" ", "a", "\n", "b", "\t"], [" a\n", "b\t"], ["a", "b"], [0, 2, 4]),
         ([thought("s"), " ", "a"], [thought_json("s"), " a"], [thought_json("s"), "a"], [1]),
-        (["a", opaque(FOUND), " ", "b"], ["a", FOUND, " b"], ["a", FOUND, "b"], [2]),
+        (["a", opaque(NEW), " ", "b"], ["a", NEW, " b"], ["a", NEW, "b"], [2]),
     ],
 )
 def test_the_models_whitespace_joins_the_text_beside_it(content, joined, dropped, places):
@@ -301,8 +303,8 @@ ACCEPTED = {
         [user_json({"type": "new", "text": "", "content": 1})],
     ),
     "a document inside a fetched page": (
-        [HI, assistant(opaque({"type": "web_fetch_tool_result", "content": {"content": PDF_BLOCK}})), HI],
-        [HI_JSON, assistant_json({"type": "web_fetch_tool_result", "content": {"content": PDF_BLOCK}}), HI_JSON],
+        [HI, assistant(opaque(SEARCH), opaque(FETCHED)), HI],
+        [HI_JSON, assistant_json(SEARCH, FETCHED), HI_JSON],
     ),
 }
 

@@ -27,9 +27,9 @@ opus-4-6          adaptive enabled  disabled      high  max  max  temperature   
 sonnet-4-6        adaptive enabled  disabled      high  max  max  temperature       128000 forced,pin,limits
 haiku-4-5         enabled  enabled  disabled      -     -    -    temperature       64000  forced,prefill,pin,limits
 opus-4-5          enabled  enabled  disabled      high  high high temperature       64000  forced,prefill,pin,limits
-sonnet-4-5        enabled  enabled  disabled      -     -    -    temperature       999999 forced,prefill,pin,limits
-opus-4-1          enabled  enabled  disabled      -     -    -    temperature,top_p 999999 forced,prefill,pin,limits
-sonnet-4          enabled  enabled  disabled      -     -    -    temperature,top_p 999999 forced,prefill,pin,limits
+sonnet-4-5        enabled  enabled  disabled      -     -    -    temperature       64000  forced,prefill,pin,limits
+opus-4-1          enabled  enabled  disabled      -     -    -    temperature       32000  forced,prefill,pin,limits
+sonnet-4          enabled  enabled  disabled      -     -    -    temperature,top_p 64000  forced,prefill,pin,limits
 3-7-sonnet        enabled  enabled  disabled      -     -    -    temperature,top_p 999999 forced,prefill,pin,limits
 opus-5-9          adaptive enabled  disabled      xhigh max  max  temperature,top_p 999999 forced,prefill,system,pin
 """

@@ -37,7 +37,7 @@ from weft_codec import (
 )
 
 NAN, INFINITY = float("nan"), float("inf")
-LIMIT = 128_000_000
+LIMIT = 128 * 1024 * 1024
 TOO_LARGE = (
     EncodeError,
     "request-too-large",
@@ -175,7 +175,7 @@ def test_a_body_may_take_128_mb_of_utf_8():
 
 
 def test_parts_that_add_up_past_the_limit_are_refused_though_one_needs_mending():
-    assert refusal(ask(user("\ud800", *["a" * 1_000_000] * 128)), repair="off") == TOO_LARGE
+    assert refusal(ask(user("\ud800", *["a" * 2**20] * 128)), repair="off") == TOO_LARGE
 
 
 @pytest.mark.slow

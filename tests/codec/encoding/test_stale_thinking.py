@@ -90,7 +90,7 @@ def test_fingerprints_keep_their_stored_values():
 
 def test_a_fingerprint_over_the_servers_own_blocks_keeps_its_stored_value():
     earlier = assistant(*map(opaque, [{"type": "compaction", "content": "So far."}, SEARCH, FOUND]))
-    assert reply(ask(HI, earlier, HI), S1, "One.").fingerprint == "bb232446cf39d20ca74354fbea37b9f9."
+    assert reply(ask(HI, earlier, HI), S1, "One.").fingerprint == "dfcdb0f4cb9db7c229a1ba86af68a055."
 
 
 def test_a_reply_without_thinking_has_no_fingerprint():
@@ -184,7 +184,13 @@ REFERENCE = {"type": "tool_reference", "tool_name": "late"}
     "loading",
     [
         [assistant(call("a")), tool_results(result("a", opaque(REFERENCE)))],
-        [assistant(opaque({"type": "tool_search_tool_result", "content": {"tool_references": [REFERENCE]}})), HI],
+        [
+            assistant(
+                opaque(SEARCH),
+                opaque({**FOUND, "type": "tool_search_tool_result", "content": {"tool_references": [REFERENCE]}}),
+            ),
+            HI,
+        ],
         [system(opaque({"type": "tool_addition", "tool": {"type": "tool_reference", "name": "late"}}))],
     ],
     ids=["a client's search", "the server's search", "a system message"],

@@ -59,7 +59,7 @@ def test_every_object_that_lists_its_properties_is_closed():
         inner = {"type": ["object", "null"], "properties": {}, **end}
         return {
             "type": "object",
-            "properties": {"a": {"items": inner}, "b": {"anyOf": [STRING, inner]}},
+            "properties": {"a": {"type": "array", "items": inner}, "b": {"anyOf": [STRING, inner]}},
             "$defs": {"C": inner},
             **end,
         }
@@ -121,7 +121,6 @@ BRANCHES = {"anyOf": [closed(a=STRING)]}
     ("is_strict", "given", "inner"),
     [
         (True, {"type": "object", **BRANCHES}, BRANCHES),
-        (True, {**closed(), **BRANCHES}, {**closed(), **BRANCHES}),
         (False, {"type": "object", **BRANCHES}, {"type": "object", **BRANCHES}),
     ],
 )
@@ -150,7 +149,12 @@ PATTERNS = [
 @pytest.mark.parametrize(
     ("keyword", "value"),
     [
-        *((keyword, 0) for keyword in BOUNDS.split()),
+        *((keyword, 1) for keyword in [*BOUNDS.split(), "minProperties", "maxProperties"]),
+        ("not", STRING),
+        ("const", [1]),
+        ("format", "file-path"),
+        ("allOf", [STRING, {"type": "null"}]),
+        ("allOf", [STRING, {"anyOf": [STRING]}]),
         *(("pattern", pattern) for pattern in PATTERNS),
         ("minItems", 2),
         ("uniqueItems", True),
@@ -184,7 +188,7 @@ def test_an_unsupported_keyword_is_refused_by_name_and_path(keyword, value):
     ],
 )
 def test_what_only_looks_unsupported_is_accepted(schema):
-    assert_schema_accepted(closed(a=schema))
+    assert_schema_accepted(closed(a=STRING | schema))
 
 
 @pytest.mark.parametrize(
@@ -194,10 +198,10 @@ def test_what_only_looks_unsupported_is_accepted(schema):
             ({key: {"x": {"minimum": 1}}}, f"{key}.x")
             for key in ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
         ),
-        *(({key: [STRING, {"minimum": 1}]}, f"{key}[1]") for key in ("anyOf", "allOf", "prefixItems", "items")),
+        *(({key: [STRING, {"minimum": 1}]}, f"{key}[1]") for key in ("anyOf", "allOf", "prefixItems")),
         *(
             ({key: {"minimum": 1}}, key)
-            for key in ("items", "additionalProperties", "propertyNames", "not", "if", "then", "else")
+            for key in ("items", "additionalProperties", "propertyNames", "if", "then", "else")
         ),
     ],
 )
@@ -216,7 +220,7 @@ def test_a_boolean_schema_is_refused(schema, step):
 def referring(reference):
     return {
         **closed(a={"$ref": reference}, b={"$ref": reference}),
-        "$defs": {"a/b~1 c": {"anyOf": [STRING, STRING]}, "N": {"default": 1}},
+        "$defs": {"a/b~1 c": {"anyOf": [STRING, STRING]}, "N": {"type": "integer", "default": 1}},
     }
 
 

@@ -1,6 +1,7 @@
 """Tool definitions, and the renaming and wrapping that the decoder undoes."""
 
 import json
+import re
 
 import pytest
 
@@ -260,11 +261,15 @@ def test_a_root_reference_to_a_combinator_is_inlined_and_then_nested():
 @pytest.mark.parametrize(
     ("key", "step"), [("a b", "['a b']"), ("", "['']"), ("a\n", "['a\\n']"), ("$a", ".$a"), ("k" * 65, "." + "k" * 65)]
 )
-def test_an_invalid_property_name_is_refused(key, step):
+def test_an_invalid_property_name_is_renamed(key, step):
     schema = {"type": "object", "properties": {**A, key: {}}}
-    detail = "in tool 't', a property's name must be 1 to 64 letters, digits, '_', '.' or '-'; rename it"
-    error = EncodeError, "schema-property-key", f"tools[0].input_schema.properties{step}", detail
-    assert_refused(with_schema(schema), error, sends(tools=[tool_json("t", schema)]))
+    body, _, notes = sent(with_schema(schema))
+    *_, new = body["tools"][0]["input_schema"]["properties"]
+    assert re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", new)
+    assert notes == [
+        ("schema-property-key", f"tools[0].input_schema.properties{step}", "the property was sent under a valid name")
+    ]
+    assert sent(with_schema(schema), repair="off") == (sends(tools=[tool_json("t", schema)]))
 
 
 def test_only_the_names_of_top_level_properties_are_checked():

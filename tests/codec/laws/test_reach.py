@@ -10,7 +10,15 @@ from weft_codec.strategies import options, requests
 
 OUT_OF_REACH = {
     "no value can hold the shape": {"thinking-modified", "json-limits"},
-    "only extra_body can": {"between-tools-unsupported", "cache-auto-ttl-clash", "max-tokens-zero"},
+    "only extra_body can": {
+        "between-tools-unsupported",
+        "cache-auto-ttl-clash",
+        "max-tokens-zero",
+        "count-not-integer",
+        "compaction-with-editing",
+        "user-id-email",
+    },
+    "only another's body can": {"beta-missing", "count-unsupported"},
     "too large to draw": {"request-too-large"},
     "the decoder's": {"unknown-delta", "server-call-cut"},
 }

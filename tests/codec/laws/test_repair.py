@@ -51,6 +51,7 @@ def test_it_mends_all_that_encode_would(request, chosen):
     accepted(request, chosen)
     body, keywords = unrepaired(request, chosen)
     mended = repair(body, **keywords)
+    keywords["headers"] = keywords["headers"] | mended.headers
     # A body does not show that a turn was paused, or that its max_tokens is a default that may rise.
     assert [f for f in errors(mended.body, keywords) if not f.rule.startswith(("prefill-", "thinking-budget"))] == []
     assert list(judge.faults(mended.body)) == []

@@ -19,7 +19,7 @@ DISABLED = {"type": "disabled"}
 CLOSED = {"type": "object", "additionalProperties": False}
 FORMAT = {"type": "json_schema", "schema": CLOSED}
 WEB_SEARCH = {"type": "web_search_20250305", "name": "web_search"}
-FROM_CODE = {"type": "code_execution_20250825", "tool_id": "s"}
+FROM_CODE = {"type": "code_execution_20250825", "tool_id": "srvtoolu_s"}
 MCP_SERVER = {"type": "url", "url": "https://example.com/mcp", "name": "files"}
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\0"
@@ -76,11 +76,11 @@ def result(id="a", content="Done", **fields):
     return {"type": "tool_result", "tool_use_id": id, "content": content, **fields}
 
 
-def server_call(id="s", **fields):
+def server_call(id="srvtoolu_s", **fields):
     return {"type": "server_tool_use", "id": id, "name": "web_search", "input": {}, **fields}
 
 
-def server_result(id="s", **fields):
+def server_result(id="srvtoolu_s", **fields):
     return {"type": "web_search_tool_result", "tool_use_id": id, "content": [], **fields}
 
 

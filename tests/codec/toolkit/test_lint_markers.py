@@ -99,7 +99,9 @@ def test_a_deferred_tool_carries_no_marker():
 
 
 def test_what_code_execution_called_carries_no_marker():
-    calls = assistant(call("a", cache_control=MARKER), call("b", caller=FROM_CODE, cache_control=MARKER))
+    calls = assistant(
+        call("a", cache_control=MARKER), call("b", caller={"type": FROM_CODE["type"]}, cache_control=MARKER)
+    )
     assert lint(body(calls, user(result("a", cache_control=MARKER), result("b", cache_control=MARKER)))) == [
         error("cache-ineligible", "messages[0].content[1]", MOVE),
         error("cache-ineligible", "messages[1].content[1]", MOVE),
@@ -107,15 +109,21 @@ def test_what_code_execution_called_carries_no_marker():
 
 
 def test_a_server_result_from_code_execution_does_not_bar_other_blocks():
-    searched = assistant(server_call("b", caller=FROM_CODE), server_result("b", caller=FROM_CODE))
+    searched = assistant(
+        server_call(),
+        server_call("srvtoolu_b", caller=FROM_CODE),
+        server_result("srvtoolu_b", caller=FROM_CODE),
+        server_result(),
+    )
     assert lint(body(searched, user(MARKED))) == []
 
 
 @pytest.mark.parametrize("kind", ["fallback", "mcp_tool_listing"])
 def test_blocks_that_have_no_such_field_carry_no_marker(kind):
-    assert lint(body(assistant({"type": kind, "cache_control": MARKER}), user("Hi"))) == [
-        error("cache-ineligible", "messages[0].content[0]", MOVE)
-    ]
+    assert lint(
+        body(assistant({"type": kind, "cache_control": MARKER}), user("Hi")),
+        headers={"anthropic-beta": "server-side-fallback-2026-06-01"},
+    ) == [error("cache-ineligible", "messages[0].content[0]", MOVE)]
 
 
 def test_a_system_message_for_one_turn_carries_no_marker():

@@ -47,7 +47,7 @@ def test_an_image_should_declare_the_type_of_its_bytes(declared, actual):
 
 def test_every_kind_of_source_is_accepted():
     by_id = {"type": "file", "file_id": "file_1"}
-    sources = by_id, by_url(), by_url("HTTP://example.com/a")
+    sources = by_id, by_url(), by_url("HTTPS://example.com/a")
     others = plain_text("GIF89a"), {"type": "content", "content": [text("A")]}, inline("application/pdf", b"\n" + PDF)
     assert lint(body(user(*map(image, sources), *map(document, sources + others)))) == []
 
@@ -58,20 +58,19 @@ def test_every_kind_of_source_is_accepted():
         (image(inline("image/bmp", PNG)), "image-unsupported", "an image must be JPEG, PNG, GIF or WebP; convert it"),
         (image(inline("image/png", b"")), "image-unsupported", NO_IMAGE),
         (image(inline("image/webp", b"RIFF\0\0\0\0WAVE")), "image-unsupported", NO_IMAGE),
-        (image({**inline("image/png", b""), "data": "abcde"}), "image-unsupported", NO_IMAGE),
-        (image({**inline("image/png", b""), "data": "é"}), "image-unsupported", NO_IMAGE),
+        (image({**inline("image/png", b""), "data": "abcde"}), "media-base64", "the data is not base64"),
+        (image({**inline("image/png", b""), "data": "é"}), "media-base64", "the data is not base64"),
         (image(inline("image/png", PDF)), "document-invalid", "a PDF must be sent as a document"),
         (document(inline("application/pdf", b"")), "document-invalid", "a document cannot be empty"),
         (document(plain_text("")), "document-invalid", "a document cannot be empty"),
-        (
-            document(inline("text/plain", b"A")),
-            "document-invalid",
-            "plain text must be given as UTF-8 data or as a file id",
+        *(
+            (document(inline(kind, b"A")), "document-type", "text must be sent as a text source of type text/plain")
+            for kind in ("text/plain", "text/csv")
         ),
         (
-            document(inline("text/csv", b"A")),
+            document(inline("audio/wav", b"A")),
             "document-invalid",
-            "a file must be a JPEG, PNG, GIF or WebP image, a PDF, or text/plain; convert it",
+            "a file must be a JPEG, PNG, GIF or WebP image, a PDF, or text; convert it",
         ),
         (
             image(by_url("data:image/png;base64,AAAA")),
@@ -106,9 +105,9 @@ def test_the_cloud_platforms_fetch_no_url(keys, name):
 def test_the_size_of_an_image_depends_on_the_platform(keys, megabytes):
     source = inline("image/png", PNG)
     largest = source["data"].ljust(megabytes * 1024 * 1024, "A")
-    assert lint(body(user(image({**source, "data": largest + "A"}), image({**source, "data": largest})), **keys)) == [
-        error("image-bytes", FIRST, f"an image may take at most {megabytes} MB as base64; scale it down")
-    ]
+    assert lint(
+        body(user(image({**source, "data": largest + "AAAA"}), image({**source, "data": largest})), **keys)
+    ) == [error("image-bytes", FIRST, f"an image may take at most {megabytes} MB as base64; scale it down")]
 
 
 @pytest.mark.parametrize(("model", "limit"), [("claude-haiku-4-5", 100), ("claude-opus-5", 600), (UNKNOWN_MODEL, 600)])

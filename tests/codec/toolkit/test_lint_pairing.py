@@ -168,8 +168,21 @@ def test_a_result_echoes_the_toolset_of_its_call():
 
 
 def test_server_calls_need_results_once_the_conversation_has_moved_on():
-    first = assistant(server_call("a"), server_call("b"), server_result("b"), server_call("c", type="mcp_tool_use"))
-    assert lint(body(first, user("Stop"), assistant(server_call("d")), user("Stop"), assistant(server_call("e")))) == [
+    first = assistant(
+        server_call("srvtoolu_a"),
+        server_call("srvtoolu_b"),
+        server_result("srvtoolu_b"),
+        server_call("c", type="mcp_tool_use"),
+    )
+    assert lint(
+        body(
+            first,
+            user("Stop"),
+            assistant(server_call("srvtoolu_d")),
+            user("Stop"),
+            assistant(server_call("srvtoolu_e")),
+        )
+    ) == [
         abandoned("messages[0].content[0]"),
         abandoned("messages[0].content[3]"),
         abandoned("messages[2].content[0]"),
@@ -178,7 +191,7 @@ def test_server_calls_need_results_once_the_conversation_has_moved_on():
 
 def test_a_server_call_may_wait_while_its_code_calls_tools():
     waiting = assistant(server_call(), call("a")), user(result("a"))
-    assert lint(body(*waiting, assistant(call("b", caller=FROM_CODE)), user(result("b")))) == []
+    assert lint(body(*waiting, assistant(call("b", caller=FROM_CODE)), user(result("b")), container="c")) == []
     assert lint(body(*waiting, assistant(call("b", caller={"type": "direct"})), user(result("b")))) == [
         abandoned("messages[0].content[0]")
     ]
@@ -186,7 +199,7 @@ def test_a_server_call_may_wait_while_its_code_calls_tools():
 
 
 def test_a_server_call_that_code_made_does_not_move_the_conversation_on():
-    assert lint(body(assistant(server_call(caller=FROM_CODE)))) == []
+    assert lint(body(assistant(server_call(), server_call("srvtoolu_b", caller=FROM_CODE)))) == []
 
 
 def test_the_inside_of_a_servers_result_is_not_judged():
@@ -194,7 +207,7 @@ def test_the_inside_of_a_servers_result_is_not_judged():
 
 
 def test_a_clients_result_does_not_answer_a_server_call():
-    assert lint(body(assistant(server_call("s")), user(result("s"), "Go on"))) == [
+    assert lint(body(assistant(server_call()), user(result("srvtoolu_s"), "Go on"))) == [
         orphan("messages[1].content[0]"),
         abandoned("messages[0].content[0]"),
     ]

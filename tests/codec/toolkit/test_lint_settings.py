@@ -42,8 +42,13 @@ MODELS = [
     ("opus-4-5-20251101", "enabled or disabled", "low, medium, high", 64_000, {"forced", "sampling", "prefill"}),
     ("haiku-4-5-20251001", "enabled or disabled", "no effort", 64_000, {"forced", "sampling", "prefill"}),
     *(
-        (name, "enabled or disabled", "no effort", None, {"forced", "sampling", "prefill"})
-        for name in ("sonnet-4-5", "opus-4-1", "sonnet-4-20250514", "3-7-sonnet-latest")
+        (name, "enabled or disabled", "no effort", output, {"forced", "sampling", "prefill"})
+        for name, output in (
+            ("sonnet-4-5", 64_000),
+            ("opus-4-1", 32_000),
+            ("sonnet-4-20250514", 64_000),
+            ("3-7-sonnet-latest", None),
+        )
     ),
 ]
 
@@ -217,7 +222,7 @@ MAYBE_REMOVED = [
     ],
 )
 def test_sampling_depends_on_the_version_in_the_body_or_else_the_headers(keys, headers, expected):
-    assert lint(body(**{"model": "claude-opus-4-1", **SAMPLING, **keys}), headers=headers) == expected
+    assert lint(body(**{"model": "claude-sonnet-4-0", **SAMPLING, **keys}), headers=headers) == expected
 
 
 def test_what_both_versions_reject_is_an_error_without_a_version():

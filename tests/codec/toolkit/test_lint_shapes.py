@@ -83,14 +83,14 @@ def test_too_deep_a_body_and_a_cycle_are_past_the_limits():
 
 def test_a_body_far_too_large_is_not_even_copied():
     expected = [error("request-too-large", "body", "is larger than the limit of 128 MB")]
-    assert lint(body(metadata=["x" * 1_000_000] * 129)) == expected
+    assert lint(body(metadata=["x" * 2**20] * 129)) == expected
 
 
 @pytest.mark.slow
 def test_the_size_of_a_body_is_counted_in_bytes():
     frame = len('{"messages":[{"role":"user","content":""}],"max_tokens":1}')
-    filler = "\U0001f600" * 31_999_900 + "x" * (400 - frame)
-    assert lint({"messages": [{"role": "user", "content": filler}], "max_tokens": 1}) == []
+    filler = "\U0001f600" * (2**25 - 100) + "x" * (400 - frame)
+    assert lint({"messages": [{"role": "user", "content": filler}], "max_tokens": 1}, platform="bedrock-mantle") == []
     assert lint({"messages": [{"role": "user", "content": filler}], "max_tokens": 10}) == [
         error("request-too-large", "body", "a request may take at most 128 MB; trim it, or send files by id")
     ]
@@ -127,7 +127,7 @@ def test_a_setting_of_the_wrong_type_is_named(key, value, wanted):
 
 
 def test_each_malformed_message_is_named():
-    messages = ["Hi", {"role": "tool", "content": "x"}, {"role": []}, {"role": "user"}, {"role": "user", "content": {}}]
+    messages = ["Hi", {"role": "bot", "content": "x"}, {"role": []}, {"role": "user"}, {"role": "user", "content": {}}]
     assert lint(body(*messages)) == [
         error("request-shape", "messages[0]", BAD_ROLE),
         error("request-shape", "messages[1]", BAD_ROLE),

@@ -50,7 +50,7 @@ def test_the_root_of_a_schema_is_an_object(schema):
 @pytest.mark.parametrize("keyword", ["anyOf", "oneOf", "allOf"])
 def test_schemas_combine_anywhere_but_at_the_root(keyword):
     assert lint(body(tools=[tool(input_schema={"type": "object", "properties": {"a": {keyword: [STRING]}}})])) == []
-    assert lint(body(tools=[tool(input_schema={"type": "object", keyword: []})])) == [
+    assert lint(body(tools=[tool(input_schema={"type": "object", keyword: [{}]})])) == [
         error("schema-root-combinator", ROOT, "the root cannot combine schemas; nest it under a property")
     ]
 
@@ -74,7 +74,7 @@ def unsupported(path, keyword):
 @pytest.mark.parametrize(
     ("keyword", "value"),
     [
-        *((bound, 0) for bound in ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")),
+        *((bound, 1) for bound in ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")),
         *((bound, 1) for bound in ("minLength", "maxLength", "maxItems", "minContains", "maxContains")),
         ("minItems", 2),
         ("uniqueItems", True),
@@ -88,7 +88,7 @@ def unsupported(path, keyword):
     ],
 )
 def test_a_strict_schema_rejects_this_keyword(keyword, value):
-    assert lint(strict_body({keyword: value})) == [unsupported(f"{ROOT}.properties.a", keyword)]
+    assert lint(strict_body({**STRING, keyword: value})) == [unsupported(f"{ROOT}.properties.a", keyword)]
 
 
 @pytest.mark.parametrize(
@@ -97,14 +97,16 @@ def test_a_strict_schema_rejects_this_keyword(keyword, value):
         {"minItems": 0},
         {"minItems": 1},
         {"enum": ["a", 1, True, None]},
-        {"anyOf": [STRING, {"type": "null"}], "allOf": [STRING]},
-        {"format": "date", "const": {"minimum": 1}, "default": {"type": "object"}},
+        {"anyOf": [STRING, {"type": "null"}], "title": "A", "default": None},
+        {"allOf": [{"type": "integer"}, {"type": "number"}]},
+        {"type": "integer", "format": "int32"},
+        {"format": "date", "const": "a", "default": {"type": "object"}},
         {**CLOSED, "properties": {"minimum": STRING, "oneOf": STRING}},
         *({"pattern": regex} for regex in (r"^\d+(?:a|b)$", r"\\b", r"[\b(?=]", r"\(?=", r"[\]\b]", "(?<name>a)")),
     ],
 )
 def test_a_strict_schema_takes_this(schema):
-    assert lint(strict_body(schema)) == []
+    assert lint(strict_body(schema if "anyOf" in schema else STRING | schema)) == []
 
 
 def test_a_tool_that_is_not_strict_takes_any_keyword():
@@ -115,14 +117,14 @@ def test_a_tool_that_is_not_strict_takes_any_keyword():
 
 
 def test_every_place_that_holds_a_schema_is_searched_in_order():
-    bad = {"minimum": 1}
+    bad = {**STRING, "minimum": 1}
     maps = "properties", "patternProperties", "dependentSchemas", "$defs", "definitions"
-    lists = "anyOf", "allOf", "prefixItems", "items"
-    singles = "additionalProperties", "propertyNames", "not", "if", "then", "else"
+    lists = "allOf", "prefixItems"
+    singles = "items", "additionalProperties", "propertyNames", "if", "then", "else"
     schema = {key: {"x": bad} for key in maps} | {key: [STRING, bad] for key in lists} | dict.fromkeys(singles, bad)
     places = [*(f"{key}.x" for key in maps), *(f"{key}[1]" for key in lists), *singles]
     assert lint(strict_body(schema)) == [unsupported(f"{ROOT}.properties.a.{place}", "minimum") for place in places]
-    assert lint(strict_body({"items": {"contains": bad}})) == [
+    assert lint(strict_body({"type": "array", "items": {"type": "array", "contains": bad}})) == [
         unsupported(f"{ROOT}.properties.a.items", "contains"),
         unsupported(f"{ROOT}.properties.a.items.contains", "minimum"),
     ]
@@ -130,7 +132,7 @@ def test_every_place_that_holds_a_schema_is_searched_in_order():
 
 def test_a_strict_schema_holds_no_boolean_schema():
     detail = f"a strict schema cannot hold a boolean schema; {ADVICE}"
-    assert lint(strict_body({"anyOf": [True, {"items": False}]})) == [
+    assert lint(strict_body({"anyOf": [True, {"type": "array", "items": False}]})) == [
         error("strict-keywords", f"{ROOT}.properties.a.anyOf[0]", detail),
         error("strict-keywords", f"{ROOT}.properties.a.anyOf[1].items", detail),
     ]
@@ -173,7 +175,10 @@ def test_all_of_takes_no_reference():
 
 
 def test_a_strict_schema_is_not_recursive():
-    mutual = {"a": {"items": {"$ref": "#/definitions/b"}}, "b": {"anyOf": [{"$ref": "#/definitions/a"}]}}
+    mutual = {
+        "a": {"type": "array", "items": {"$ref": "#/definitions/b"}},
+        "b": {"anyOf": [{"$ref": "#/definitions/a"}]},
+    }
     assert lint(strict_body({"$ref": "#"})) == [RECURSIVE]
     assert lint(strict_body({"$ref": "#/definitions/a"}, definitions=mutual)) == [RECURSIVE]
     assert lint(strict_body(STRING, definitions={"unused": {"$ref": "#"}})) == []

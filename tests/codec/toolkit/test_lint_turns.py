@@ -104,10 +104,11 @@ def test_a_prefill_is_reported_at_the_last_message(last):
 
 
 @pytest.mark.parametrize(
-    "last", [server_call(), server_call(type="mcp_tool_use"), server_result(), {"type": "compaction"}]
+    "last",
+    [[server_call()], [server_call(type="mcp_tool_use")], [server_call(), server_result()], [{"type": "compaction"}]],
 )
 def test_ending_in_a_server_block_is_no_prefill(last):
-    assert lint(body(user("Hi"), assistant("Searching. ", last))) == []
+    assert lint(body(user("Hi"), assistant("Searching. ", *last))) == []
 
 
 def test_a_request_for_a_compaction_is_no_prefill():
@@ -132,7 +133,7 @@ def test_a_final_turn_that_holds_a_server_block_may_be_paused():
     ],
 )
 def test_a_final_turn_may_be_paused_where_the_server_runs_tools(kind):
-    assert lint(body(user("Hi"), assistant("So"), tools=[tool(), {"type": kind}])) == [MAY_RESUME]
+    assert lint(body(user("Hi"), assistant("So"), tools=[tool(), {"type": kind, "name": kind[:-9]}])) == [MAY_RESUME]
 
 
 def test_tools_that_the_client_runs_never_pause_a_turn():

@@ -228,7 +228,7 @@ def test_a_damaged_history_is_read_so_that_encode_repairs_it():
     [
         ("Hi", "", "must be an object, not str"),
         ({"content": "Hi"}, ".role", "must be 'user', 'assistant' or 'system'"),
-        ({"role": "tool", "content": "Hi"}, ".role", "must be 'user', 'assistant' or 'system'"),
+        ({"role": "tool", "content": "Hi"}, "", "this is in the OpenAI format; convert the history with from_openai"),
         ({"role": "user", "content": {}}, ".content", "must be a list, not dict"),
         (user("A", 7), ".content[1]", "must be an object, not int"),
         (user({"text": "A"}), ".content[0]", 'OpaquePart.block: needs a "type" that is a string [invalid-value]'),

@@ -127,8 +127,8 @@ EXACT = [
     ({"thinking": {**BUDGET, "display": "summarized"}}, values(thinking=Thinking(budget=1024, display="summarized"))),
     ({"thinking": DISABLED}, values(thinking=Thinking(level="off"))),
     (
-        {"thinking": {**ADAPTIVE, "display": "titles", "budget_tokens": 5}},
-        values(thinking=True, extra_body={"thinking": {"display": "titles", "budget_tokens": 5}}),
+        {"thinking": {**ADAPTIVE, "display": "not_yet_invented", "budget_tokens": 5}},
+        values(thinking=True, extra_body={"thinking": {"display": "not_yet_invented", "budget_tokens": 5}}),
     ),
     (
         {"thinking": {**BUDGET, "block_binding": {}}},

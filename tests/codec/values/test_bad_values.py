@@ -24,7 +24,7 @@ def refusal(kind, **keywords):
         (w.Message, "role", ["user", "assistant", "tool", "system"]),
         (w.TextPart, "cache", ["5m", "1h"]),
         (w.Thinking, "level", ["off", *EFFORTS]),
-        (w.Thinking, "display", ["summarized", "omitted"]),
+        (w.Thinking, "display", ["summarized", "omitted", "updates", "titles"]),
         (w.ModelRequest, "effort", EFFORTS),
         (w.Options, "effort", EFFORTS),
         (w.Options, "prompt_cache", ["5m", "1h"]),
@@ -194,7 +194,7 @@ def test_a_small_value_that_would_expand_without_end_is_refused(leaf):
 
 @pytest.mark.slow
 def test_a_value_may_come_near_128_mb_but_not_pass_it():
-    megabyte = "a" * 1_000_000
+    megabyte = "a" * 2**20
     assert w.Tool("t", "", {"enum": [megabyte] * 127}).name == "t"
     expected = ("request-too-large", "Tool.input_schema", "is larger than the limit of 128 MB")
     assert refusal(w.Tool, input_schema={"enum": [megabyte] * 128}) == expected
@@ -202,7 +202,7 @@ def test_a_value_may_come_near_128_mb_but_not_pass_it():
 
 def test_keys_count_towards_the_size():
     expected = ("request-too-large", "Tool.input_schema", "is larger than the limit of 128 MB")
-    assert refusal(w.Tool, input_schema={"enum": [{"a" * 1_000_000: 0}] * 128}) == expected
+    assert refusal(w.Tool, input_schema={"enum": [{"a" * 2**20: 0}] * 128}) == expected
 
 
 def test_argument_text_that_nests_without_end_names_the_limit():

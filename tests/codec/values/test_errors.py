@@ -10,7 +10,7 @@ import weft_codec as w
 from tests.codec.values.samples import label
 
 STREAM = {"partial": w.PartialReply(w.assistant("a"), w.Usage(1)), "retryable": True, "type": "t", "request_id": "r"}
-STATUS = {"status": 429, "type": "t", "retryable": True, "retry_after": 1.5, "request_id": "r"}
+STATUS = {"status": 429, "type": "t", "retryable": True, "retry_after": 1.5, "request_id": "r", "code": "c"}
 PLACE = {"rule": "text-empty", "path": "messages[1]"}
 NO_FACTS = {"retryable": False, "type": None, "request_id": None}
 
@@ -27,7 +27,7 @@ ERRORS = [
     (w.OutputError("bad", raw="refusal", text="No"), "bad", {"raw": "refusal", "text": "No"}),
     (w.StreamError("bad"), "bad", {"partial": w.PartialReply(w.assistant(), w.Usage()), **NO_FACTS}),
     (w.StreamError("bad", **STREAM), "bad", STREAM),
-    (w.StatusError("bad"), "bad", {"status": 400, "retry_after": None, **NO_FACTS}),
+    (w.StatusError("bad"), "bad", {"status": 400, "retry_after": None, "code": None, **NO_FACTS}),
     (w.StatusError("bad", **STATUS), "bad", STATUS),
     (w.ContextOverflowError("bad", **STATUS), "bad", STATUS),
     (shell.StreamIdleError("bad", **STREAM), "bad", STREAM),
@@ -39,7 +39,8 @@ ERRORS = [
 @pytest.mark.parametrize(("error", "text", "fields"), ERRORS)
 def test_an_error_and_its_copies_have_the_same_class_text_and_fields(error, text, fields):
     for twin in (error, pickle.loads(pickle.dumps(error)), copy.copy(error), copy.deepcopy(error)):
-        assert (type(twin), str(twin), twin.args, vars(twin)) == (type(error), text, (text,), fields)
+        public = {name: value for name, value in vars(twin).items() if not name.startswith("_")}
+        assert (type(twin), str(twin), twin.args, public) == (type(error), text, (text,), fields)
 
 
 def test_a_note_added_to_an_error_pickles_with_it():

@@ -32,9 +32,40 @@ opus-4-6    adaptive,enabled,disabled  -    no-xhigh  yes     no       one      
 sonnet-4-6  adaptive,enabled,disabled  -    no-xhigh  yes     no       one       no      no     yes  128     1000
 haiku-4-5   enabled,disabled           -    none      yes     yes      one       no      no     yes  64      200
 opus-4-5    enabled,disabled           -    to-high   yes     yes      one       no      no     yes  64      200
-sonnet-4-5  enabled,disabled           -    none      yes     yes      one       no      no     yes  ?       200
-opus-4-1    enabled,disabled           -    none      yes     yes      any       no      no     yes  ?       200
+sonnet-4-5  enabled,disabled           -    none      yes     yes      one       no      no     yes  64      200
+opus-4-1    enabled,disabled           -    none      yes     yes      one       no      no     yes  32      200
+mythos-preview adaptive,enabled        -    no-xhigh  no      no       defaults  no      no     yes  128     1000
 """
+DEFAULTS = """
+model       thinks  effort  per-message  cache
+opus-5-6    yes     ?       all          ?
+sonnet-5-6  yes     ?       all          ?
+fable-5-2   yes     high    all          512
+mythos-5-2  yes     high    all          512
+haiku-5-5   yes     medium  all          512
+sonnet-5-5  yes     high    all          512
+fable-5-1   yes     high    all          512
+opus-5-5    yes     medium  all          512
+mythos-5-1  yes     high    all          512
+sonnet-5    yes     high    none         1024
+fable-5     yes     high    none         512
+mythos-5    yes     high    none         512
+opus-5      yes     high    no-bedrock   512
+opus-4-8    no      high    none         1024
+opus-4-7    no      high    none         2048
+opus-4-6    no      high    none         4096
+sonnet-4-6  no      high    none         1024
+haiku-4-5   no      ?       none         4096
+opus-4-5    no      high    none         4096
+sonnet-4-5  no      ?       none         1024
+opus-4-1    no      ?       none         1024
+mythos-preview yes  high    none         2048
+"""
+PLATFORMS = {
+    "all": ("anthropic", "bedrock", "bedrock-mantle", "vertex"),
+    "no-bedrock": ("anthropic", "vertex"),
+    "none": (),
+}
 
 
 def profile_of(thinking, off, efforts, forced, prefill, sampling, system, binds, old, output, context):
@@ -54,7 +85,21 @@ def profile_of(thinking, off, efforts, forced, prefill, sampling, system, binds,
     }
 
 
-ROWS = {name: profile_of(*cells) for name, *cells in map(str.split, TABLE.strip().splitlines()[1:])}
+def defaults_of(thinks, effort, per_message, cache):
+    return {
+        "thinks_by_default": WORDS[thinks],
+        "unsigned_thinking": False,
+        "default_effort": None if effort == "?" else effort,
+        "message_effort_on": PLATFORMS[per_message],
+        "cache_minimum": None if cache == "?" else int(cache),
+    }
+
+
+def read(table, row):
+    return {name: row(*cells) for name, *cells in map(str.split, table.strip().splitlines()[1:])}
+
+
+ROWS = {name: row | read(DEFAULTS, defaults_of)[name] for name, row in read(TABLE, profile_of).items()}
 
 
 def found(model):
@@ -103,7 +148,12 @@ def test_a_model_has_its_row_in_every_spelling(name):
     ],
 )
 def test_the_families_before_4_5_share_a_row(model):
-    assert found(model) == ROWS["opus-4-1"]
+    output = None if "-3-" in model else 32_000 if "opus" in model else 64_000
+    assert found(model) == ROWS["opus-4-1"] | {
+        "sampling": "any",
+        "max_output": output,
+        "cache_minimum": output and 1024,
+    }
 
 
 @pytest.mark.parametrize(
@@ -139,6 +189,7 @@ def test_a_model_is_never_found_by_prefix_and_an_unknown_one_is_not_restricted(m
         "bedrock_needs_pin": True,
         "max_output": None,
         "context_window": None,
+        **defaults_of("yes", "?", "all", "?"),
     }
 
 

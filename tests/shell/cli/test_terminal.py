@@ -73,8 +73,8 @@ def test_an_interrupt_is_quiet(run, monkeypatch):
     [
         (ENCODE, [{"role": "user", "content": NASTY}]),
         (ENCODE, [{"role": "user", "content": [{"type": NASTY}]}]),
-        (("decode",), {**REPLY, "content": [{"type": "text", "text": NASTY + "\ud83d"}]}),
-        (("decode", "--events"), {**REPLY, "content": [{"type": "text", "text": NASTY}]}),
+        (("decode",), {**REPLY, "stop_reason": "end_turn", "content": [{"type": "text", "text": NASTY + "\ud83d"}]}),
+        (("decode", "--events"), {**REPLY, "stop_reason": "end_turn", "content": [{"type": "text", "text": NASTY}]}),
         (("decode",), {"type": "error", "error": {"type": NASTY, "message": NASTY}}),
         (("lint",), {"custom_id": NASTY, "params": UNANSWERED}),
         (("lint", "--json"), {"custom_id": NASTY, "params": UNANSWERED}),

@@ -52,14 +52,19 @@ def name(block: Block, review: Review) -> Block:
 
 
 WRAPPED = Rule("schema-root-combinator", fix=f"the arguments were nested under {WRAPPER!r}, like the schema")
+NEW_KEYS = Rule("schema-property-key", fix="the arguments were sent under their valid names")
 RENAMED = Rule("tool-name-pattern", fix="sent under its tool's valid name")
 
 
 @on_blocks("tool_use")
 def follow_schema(block: Block, review: Review) -> Block:
     alias = review.context.aliases and review.context.aliases.get(as_text(block.json.get("name")))
-    if alias and alias.wrapped and review.found(WRAPPED, block.path, needed=True):
-        return block.with_fields(input=alias.wire_args(block.json["input"]))
+    if not alias:
+        return block
+    args = alias.wire_args(block.json["input"])
+    is_due = alias.wrapped or args is not block.json["input"]
+    if is_due and review.found(WRAPPED if alias.wrapped else NEW_KEYS, block.path, needed=True):
+        return block.with_fields(input=args)
     return block
 
 

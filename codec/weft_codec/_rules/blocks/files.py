@@ -1,12 +1,24 @@
 """Images, documents and search results."""
 
 import base64
+import binascii
 import re
 from urllib.parse import unquote_to_bytes
 
+from weft_codec._api.images import image_size
 from weft_codec._api.kinds import MEDIA
-from weft_codec._api.limits import MAX_BEDROCK_IMAGE_BASE64, MAX_IMAGE_BASE64
-from weft_codec._api.media import IMAGE_TYPES, PDF, PLAIN_TEXT, block_type, essence, inline_source, sniffed_type
+from weft_codec._api.limits import MAX_BEDROCK_IMAGE_BASE64, MAX_IMAGE_BASE64, MAX_IMAGE_SIDE, MAX_TITLE
+from weft_codec._api.media import (
+    IMAGE_TYPES,
+    PDF,
+    PLAIN_TEXT,
+    block_type,
+    essence,
+    inline_source,
+    is_plainly_no_pdf,
+    is_text,
+    sniffed_type,
+)
 from weft_codec._draft.nodes import EDITED, Block
 from weft_codec._errors import UnsupportedError
 from weft_codec._json import Object, as_object, as_text, kind_of
@@ -37,6 +49,7 @@ def _stand_in(block: Block, review: Review, rule: Rule | None) -> Block:
     what = as_text(_source(block).get("media_type")) or f"{block.kind} by {kind_of(_source(block))}"
     if block.place == "tool_result":
         rule = rule.but(refusal=False, fix=f"a line of text stands in for the file: {rule.problem}")
+    what = essence(what) if is_text(what) else what
     if review.found(rule, block.path, what=what, platform=review.target.platform):
         return block.as_kind({"type": "text", "text": f"(file left out: {what})"})
     return block
@@ -56,14 +69,73 @@ def data_url(block: Block, review: Review) -> Block:
         data = base64.b64decode(data) if url[1].lower().endswith(";base64") else data
     except ValueError:
         return block
-    source = inline_source(essence(url[1]) or sniffed_type(inline_source("", data)) or PLAIN_TEXT, data)
+    declared = url[1] if essence(url[1]) else sniffed_type(inline_source("", data)) or PLAIN_TEXT + url[1]
+    source = inline_source(declared, data)
     is_error = _content_fault(block, review.target.platform) is not None
     return _with_source(block, source) if review.found(DATA_URL, block.path, needed=is_error) else block
+
+
+NOT_BASE64 = _unsendable("media-base64", "the data is not base64")
+LOOSE_BASE64 = Rule(
+    "media-base64",
+    "the data must be padded, standard base64, with no data: prefix and no line break",
+    fix="the data was sent as plain base64",
+)
+
+
+def _bytes(text: str) -> bytes | None:
+    try:
+        return binascii.a2b_base64(text, strict_mode=True)
+    except ValueError:
+        return None
+
+
+def _is_garbled(block: Block, review: Review) -> bool:
+    # What a FilePart gives is base64 for certain, and dear to check.
+    is_in_doubt = "raw" in review.carry.kinds and kind_of(_source(block)) == "base64"
+    return is_in_doubt and _bytes(as_text(_source(block).get("data"))) is None
+
+
+@on_blocks(*MEDIA)
+def encoding(block: Block, review: Review) -> Block:
+    if not _is_garbled(block, review):
+        return block
+    source = _source(block)
+    given = as_text(source.get("data"))
+    url = _DATA_URL.fullmatch(given)
+    text = "".join((url[2] if url else given).split()).replace("-", "+").replace("_", "/").rstrip("=")
+    mended = {**source, "data": text + "=" * (-len(text) % 4)}
+    # A sentence, too, is base64 once its spaces are gone.
+    is_file = url or sniffed_type(mended) or (is_text(as_text(source.get("media_type"))) and " " not in given)
+    if not is_file or _bytes(mended["data"]) is None:
+        return _stand_in(block, review, NOT_BASE64)
+    return block.with_fields(source=mended) if review.found(LOOSE_BASE64, block.path) else block
+
+
+TEXT_TYPE = Rule("document-type", "text must be sent as a text source of type text/plain", fix="", always=True)
+
+
+def _as_plain_text(source: Object) -> Object | None:
+    """The source to send instead, for one that holds text in any other way."""
+    declared = as_text(source.get("media_type"))
+    if kind_of(source) == "text":
+        return None if declared == PLAIN_TEXT else {**source, "media_type": PLAIN_TEXT}
+    data = _bytes(as_text(source.get("data"))) if kind_of(source) == "base64" and is_text(declared) else None
+    mended = None if data is None else inline_source(declared, data)
+    return mended if kind_of(mended) == "text" else None
+
+
+@on_blocks(*MEDIA)
+def text_type(block: Block, review: Review) -> Block:
+    rule = TEXT_TYPE.but(fix="sent as a plain text document") if review.mode == "repair" else TEXT_TYPE
+    source = _as_plain_text(_source(block))
+    return _with_source(block, source) if source and review.found(rule, block.path) else block
 
 
 MISLABELLED = Rule(
     "image-type-mismatch", "the data is {actual}; declare that type", "warning", fix="sent as {actual}, which it is"
 )
+IMAGE_AS_PDF = MISLABELLED.but(severity="error")
 MISLABELLED_PDF = MISLABELLED.but(id="document-invalid", error=UnsupportedError)
 
 
@@ -76,7 +148,7 @@ def true_type(block: Block, review: Review) -> Block:
     if not declared.startswith("image/") and declared not in (PDF, "application/octet-stream", ""):
         return block
     is_error = bool(_type_fault(block) or _content_fault(block, review.target.platform))
-    rule = MISLABELLED_PDF if actual == PDF else MISLABELLED
+    rule = MISLABELLED_PDF if actual == PDF else IMAGE_AS_PDF if block.kind == "document" else MISLABELLED
     if review.found(
         rule.but(problem=None) if is_error else rule,
         block.path,
@@ -89,9 +161,15 @@ def true_type(block: Block, review: Review) -> Block:
 
 NO_SOURCE = Rule("request-shape", "a file needs a source", refusal=True)
 IMAGE_TYPE = _unsendable("image-unsupported", "an image must be JPEG, PNG, GIF or WebP; convert it").but(always=True)
-TEXT_FORM = _unsendable("document-invalid", "plain text must be given as UTF-8 data or as a file id").but(always=True)
+TEXT_FORM = _unsendable("document-invalid", "text must be given as data, or as a file id of type text/plain").but(
+    always=True
+)
+CHARSET = _unsendable(
+    "document-invalid",
+    "the text is not in UTF-8, or not in its declared charset; declare the charset, as in 'text/csv; charset=utf-16'",
+).but(always=True)
 FILE_TYPE = _unsendable(
-    "document-invalid", "a file must be a JPEG, PNG, GIF or WebP image, a PDF, or text/plain; convert it"
+    "document-invalid", "a file must be a JPEG, PNG, GIF or WebP image, a PDF, or text; convert it"
 ).but(always=True)
 
 
@@ -100,11 +178,13 @@ def _type_fault(block: Block) -> Rule | None:
     declared = as_text(source.get("media_type"))
     if not source:
         return NO_SOURCE
-    if "media_type" not in source or kind_of(source) == "text":
+    if "media_type" not in source or kind_of(source) == "text" or _as_plain_text(source):
         return None
+    if is_text(declared) and kind_of(source) == "base64":
+        return CHARSET
     if block.kind == "image":
         return None if declared in IMAGE_TYPES else IMAGE_TYPE
-    return None if declared == PDF else TEXT_FORM if declared == PLAIN_TEXT else FILE_TYPE
+    return None if declared == PDF else TEXT_FORM if is_text(declared) else FILE_TYPE
 
 
 @on_blocks(*MEDIA)
@@ -132,6 +212,9 @@ IMAGE_BYTES = {
     limit: _unsendable("image-bytes", f"an image may take at most {limit >> 20} MB as base64; scale it down")
     for limit in (MAX_IMAGE_BASE64, MAX_BEDROCK_IMAGE_BASE64)
 }
+FILE_ID_ON_CLOUD = _unsendable("media-file-id", "{platform} has no Files API; pass the file's data")
+TOO_LONG = _unsendable("image-dimensions", f"no side of an image may be over {MAX_IMAGE_SIDE} px; scale it down")
+FALSE_PDF = _unsendable("document-type", "the data is another kind of file, not a PDF")
 EMPTY_DOCUMENT = _unsendable("document-invalid", "a document cannot be empty")
 
 
@@ -143,19 +226,50 @@ def _content_fault(block: Block, platform: str) -> Rule | None:
             return URL_ON_CLOUD
         case _, "url" if not as_text(source.get("url")).lower().startswith(("http://", "https://")):
             return URL_SCHEME
+        case _, "file" if platform != "anthropic":
+            return FILE_ID_ON_CLOUD
+        case "image", "base64" if is_text(as_text(source.get("media_type"))):
+            return None
         case "image", "base64" if (actual := sniffed_type(source)) not in IMAGE_TYPES:
             return PDF_AS_IMAGE if actual == PDF else NO_IMAGE
+        case "image", "base64" if max(image_size(source) or [0]) > MAX_IMAGE_SIDE:
+            return TOO_LONG
         case "image", "base64":
             limit = MAX_BEDROCK_IMAGE_BASE64 if platform.startswith("bedrock") else MAX_IMAGE_BASE64
             return IMAGE_BYTES[limit] if len(data) > limit else None
         case "document", "base64" | "text" if not data:
             return EMPTY_DOCUMENT
+        case "document", "base64" if source.get("media_type") == PDF and is_plainly_no_pdf(source):
+            return FALSE_PDF
     return None
 
 
 @on_blocks(*MEDIA)
 def content(block: Block, review: Review) -> Block:
-    return block if _type_fault(block) else _stand_in(block, review, _content_fault(block, review.target.platform))
+    rule = None if _type_fault(block) else _content_fault(block, review.target.platform)
+    is_reported = rule is NO_IMAGE and review.mode == "lint" and _is_garbled(block, review)
+    return block if is_reported else _stand_in(block, review, rule)
+
+
+PLAIN_HTTP = Rule("media-http", "the API may fetch only https URLs", "warning")
+
+
+@on_blocks(*MEDIA)
+def plain_http(block: Block, review: Review) -> Block:
+    if as_text(_source(block).get("url")).lower().startswith("http://"):
+        review.found(PLAIN_HTTP, block.path)
+    return block
+
+
+LONG_TITLE = Rule("document-title", f"a title may have at most {MAX_TITLE} characters", fix="the title was cut short")
+
+
+@on_blocks("document")
+def title(block: Block, review: Review) -> Block:
+    given = as_text(block.json.get("title"))
+    if len(given) > MAX_TITLE and review.found(LONG_TITLE, block.path, at=f"{block.path}.title"):
+        return block.with_fields(title=given[:MAX_TITLE])
+    return block
 
 
 EMPTY_SEARCH = Rule("document-invalid", refusal="a search result cannot be without text", error=UnsupportedError)

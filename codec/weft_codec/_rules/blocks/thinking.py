@@ -1,5 +1,7 @@
 """Thinking blocks. One is kept whole or left out: never edited (`thinking-modified`), and never turned into text."""
 
+import re
+
 from weft_codec._draft.nodes import Block
 from weft_codec._json import as_text
 from weft_codec._rules.review import Review
@@ -12,6 +14,12 @@ UNSIGNED = Rule(
     always=True,
 )
 EMPTY_UNSIGNED = UNSIGNED.but(id="thinking-empty-unsigned")
+FOREIGN = Rule(
+    "thinking-signature-invalid",
+    "this signature is another vendor's; drop the thinking",
+    fix="reasoning with another vendor's signature was left out",
+)
+_FOREIGN_SIGNATURE = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[^@]+@[^@]+", re.IGNORECASE)
 TEXT_MISSING = Rule(
     "thinking-key-missing",
     'signed thinking needs its text, if only ""',
@@ -23,11 +31,14 @@ TEXT_MISSING = Rule(
 @on_blocks("thinking")
 def unsigned(block: Block, review: Review) -> Block | None:
     # Compatible servers want their own thinking back, signed or not.
-    if not review.target.is_claude and review.mode in ("lint", "repair"):
+    target = review.target
+    if target.profile.unsigned_thinking or (not target.is_claude and review.mode in ("lint", "repair")):
         return block
-    text = block.json.get("thinking")
-    if not as_text(block.json.get("signature")):
+    text, signature = block.json.get("thinking"), as_text(block.json.get("signature"))
+    if not signature:
         return None if review.found(UNSIGNED if text else EMPTY_UNSIGNED, block.path) else block
+    if target.is_claude and ("@" in signature or len(signature) == 36) and _FOREIGN_SIGNATURE.fullmatch(signature):
+        return None if review.found(FOREIGN, block.path) else block
     if not isinstance(text, str) and review.found(TEXT_MISSING, block.path):
         return block.with_fields(thinking="")
     return block

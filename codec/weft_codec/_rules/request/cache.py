@@ -7,7 +7,7 @@ from itertools import pairwise
 import attrs
 
 from weft_codec._api.kinds import NEVER_MARKED, THINKING, is_known_markable, is_programmatic, lifetime
-from weft_codec._api.limits import MAX_MARKERS
+from weft_codec._api.limits import LOOKBACK, MAX_MARKERS
 from weft_codec._api.to_wire import marker
 from weft_codec._draft.head import Head
 from weft_codec._draft.nodes import Block, Message, blocks_in, walk
@@ -101,6 +101,8 @@ def place(head: Head, markers: list[Marker], review: Review, *, prompt_cache: Ca
     marks = _in_order_of_lifetime(marks, review)
     if automatic:
         _check_automatic(marks, automatic, slots, head, review)
+    if prompt_cache and len(marks) < MAX_MARKERS - (automatic is not None):
+        marks += _bridge(marks, slots, review)
     return marks
 
 
@@ -109,6 +111,23 @@ def _ours(slots: _Slots, prompt_cache: Cache) -> Iterator[Mark]:
     for start, stop in pairwise(edges):
         if (slot := slots.carrier(stop - 1)) is not None and slot >= start:
             yield Mark(slot, slots.blocks[slot], marker(prompt_cache), "options.prompt_cache")
+
+
+def _bridge(marks: list[Mark], slots: _Slots, review: Review) -> list[Mark]:
+    """One more where the last request had its last, if no marker would look back that far."""
+    sent = review.carry.sent
+    replies = (at for at in reversed(range(1, len(sent))) if sent[at].role == "assistant")
+    start = next((at for at in replies if sent[at - 1].role != "assistant" or sent[at - 1].paused), len(sent))
+    written = slots.carrier(len(slots.blocks) - len(blocks_in(sent[start:])) - 1)
+    nearest = next((mark for mark in marks if written is not None and mark.slot >= written), None)
+    if written is None or nearest is None:
+        return []
+    # On Anthropic's own API a run of calls is one position, and so is a run of results.
+    runs = ("tool_use", "tool_result") if review.target.platform == "anthropic" else ()
+    pairs = pairwise(slots.blocks[written : nearest.slot + 1])
+    if sum(not (first.kind == second.kind and first.kind in runs) for first, second in pairs) < LOOKBACK:
+        return []
+    return [Mark(written, slots.blocks[written], nearest.control, "options.prompt_cache")]
 
 
 def _theirs(markers: list[Marker], slots: _Slots, review: Review) -> Iterator[Mark]:

@@ -4,17 +4,21 @@ from collections.abc import Iterable
 
 from weft_codec._api.versions import (
     BLOCKS_WITH_BETAS,
+    INLINE_MCP,
     OLD_BODY_VERSIONS,
     OLD_VERSION,
     SAMPLING_KEYS,
+    betas_for_display,
     betas_for_message,
+    betas_for_tag,
     betas_of,
+    covers,
     header,
 )
-from weft_codec._draft.nodes import Exchange
+from weft_codec._draft.nodes import Exchange, blocks_in
 from weft_codec._json import Object, as_object
 from weft_codec._rules.review import Review, Target
-from weft_codec._rules.rule import on_exchanges
+from weft_codec._rules.rule import Rule, on_exchanges
 
 
 def pin_version(body: Object, headers: dict[str, str], target: Target) -> tuple[Object, dict[str, str]]:
@@ -35,12 +39,26 @@ def collect_betas(exchange: Exchange, review: Review) -> None:
 
 def join_betas(headers: dict[str, str], needed: Iterable[str]) -> dict[str, str]:
     """One `anthropic-beta` header with the caller's betas, then ours."""
-    given = betas_of({}, headers)
-    # The versions of the MCP connector exclude each other, so the caller's choice among them holds.
-    chose_mcp = any(beta.startswith("mcp-client-") for beta in given)
-    added = [beta for beta in needed if beta not in given and not (chose_mcp and beta.startswith("mcp-client-"))]
+    given, needed = betas_of({}, headers), list(needed)
+    if INLINE_MCP in needed:
+        given, needed = ([b for b in betas if not "mcp-client-" < b < INLINE_MCP] for betas in (given, needed))
+    added = [beta for beta in needed if not any(covers(chosen, beta) for chosen in given)]
     names = [name for name in headers if name.lower() == "anthropic-beta"]
     if not added and len(names) < 2:
         return headers
     others = {name: value for name, value in headers.items() if name not in names}
     return {**others, "anthropic-beta": ",".join(dict.fromkeys(given + added))}
+
+
+MISSING = Rule("beta-missing", "this needs the beta {beta}")
+
+
+def missing_betas(body: Object, review: Review) -> None:
+    """A saved body comes without its headers, so it is an error only where some beta is named."""
+    given = review.target.betas
+    places = dict.fromkeys(betas_for_display(body), "thinking.display")
+    for block in blocks_in(review.carry.sent) if review.carry.betas else ():
+        places |= {beta: block.path for beta in betas_for_tag(block.json) if beta not in places}
+    for beta, path in places.items():
+        if not any(covers(chosen, beta) for chosen in given):
+            review.found(MISSING if given else MISSING.but(severity="warning"), path, beta=beta)

@@ -3,25 +3,27 @@
 from typing import Any
 
 from weft_codec._api.limits import PROPERTY_KEY
-from weft_codec._api.names import WRAPPER
+from weft_codec._api.names import WRAPPER, Names, renamed
 from weft_codec._api.schemas import COMBINATORS, DEFINITIONS, is_object, resolve, subschemas
 from weft_codec._json import Object, as_list, as_object, as_text, copied, step, without
-from weft_codec._rules.request import strict
+from weft_codec._rules.request import metaschema, strict
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule
 
 
-def of_tool(schema: Any, path: str, review: Review, *, is_strict: bool) -> tuple[Any, bool]:
-    """The schema to send, and whether it now nests the arguments."""
+def of_tool(schema: Any, path: str, review: Review, *, is_strict: bool) -> tuple[Any, bool, dict[str, str]]:
+    """The schema to send, whether it now nests the arguments, and the new name of each property that needs one."""
+    if isinstance(schema, dict):
+        schema = metaschema.valid(schema, path, review)
     schema = _object_root(schema, path, review, is_strict)
     wrapped = _is_combined(as_object(schema)) and review.found(COMBINED, path)
     if wrapped:
         # Strictly, an object without properties is empty; the branches say what this one holds.
         schema = _nested(copied(without(schema, "type") if is_strict and "properties" not in schema else schema))
-    _property_keys(as_object(schema), path, review)
+    keys = _new_keys(as_object(schema), path, review)
     if is_strict and isinstance(schema, dict):
         schema = strict.fitted(schema, path, review, is_tool=True, wrapped=wrapped)
-    return schema, wrapped
+    return _with_keys(schema, keys) if keys else schema, wrapped, keys
 
 
 ROOT = Rule("schema-root-type", 'the root needs "type": "object"', fix="the schema's root was made a plain object")
@@ -97,11 +99,27 @@ def _nested(schema: Object) -> Object:
 
 
 KEY = Rule(
-    "schema-property-key", "a property's name must be 1 to 64 letters, digits, '_', '.' or '-'; rename it", refusal=True
+    "schema-property-key",
+    "a property's name must be 1 to 64 letters, digits, '_', '.' or '-'; rename it",
+    fix="the property was sent under a valid name",
 )
 
 
-def _property_keys(schema: Object, path: str, review: Review) -> None:
-    for key in as_object(schema.get("properties")):
-        if not PROPERTY_KEY.fullmatch(key):
-            review.found(KEY, step(f"{path}.properties", key))
+def _new_keys(schema: Object, path: str, review: Review) -> dict[str, str]:
+    properties = as_object(schema.get("properties"))
+    names = Names(properties)
+    invalid = (key for key in properties if not PROPERTY_KEY.fullmatch(key))
+    return {key: names.derive(key) for key in invalid if review.found(KEY, step(f"{path}.properties", key))}
+
+
+def _with_keys(given: Object, keys: dict[str, str]) -> Object:
+    schema: Object = copied(given)
+    new_names = {id(item): keys[key] for key, item in schema["properties"].items() if key in keys}
+    for _, found in subschemas(schema, ""):
+        parts = as_text(as_object(found).get("$ref")).split("/")
+        if len(parts) > 2 and (name := new_names.get(id(resolve(schema, "/".join(parts[:3]))))):
+            found["$ref"] = "/".join([*parts[:2], name, *parts[3:]])
+    schema["properties"] = renamed(schema["properties"], keys)
+    if required := as_list(schema.get("required")):
+        schema["required"] = [keys.get(name, name) if isinstance(name, str) else name for name in required]
+    return schema

@@ -3,7 +3,7 @@
 from weft_codec._api.parameters import asks_to_think, forces_tool, output_format
 from weft_codec._api.versions import NEW_VERSION, OLD_VERSION, SAMPLING_KEYS, output_limit
 from weft_codec._draft.head import Head
-from weft_codec._json import Object, as_count, as_list, as_text, kind_of
+from weft_codec._json import Object, as_count, as_list, as_object, as_text, is_whole, kind_of, merged
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule
 
@@ -20,8 +20,28 @@ _TYPES: tuple[tuple[str, tuple[type, ...], str], ...] = (
 
 def shape(body: Object, review: Review) -> None:
     for key, kinds, name in _TYPES:
-        if body.get(key) is not None and type(body[key]) not in kinds:
+        if body.get(key) is not None and type(body[key]) not in kinds and not (int in kinds and is_whole(body[key])):
             review.found(WRONG_TYPE, key, name=name)
+
+
+NOT_INTEGER = Rule(
+    "count-not-integer", "must be an integer, with no decimal point", fix="sent as an integer", always=True
+)
+NO_COUNT = NOT_INTEGER.but(problem=None, fix=None, refusal="must be an integer", always=False)
+
+
+def with_integers(settings: Object, review: Review) -> Object:
+    """For `lint` too, so that the later checks see the number that was meant."""
+    limit, budget = settings.get("max_tokens"), as_object(settings.get("thinking")).get("budget_tokens")
+    if is_whole(limit):
+        review.found(NOT_INTEGER, "max_tokens")
+        settings = {**settings, "max_tokens": int(limit)}
+    if is_whole(budget):
+        review.found(NOT_INTEGER, "thinking.budget_tokens")
+        settings = merged(settings, {"thinking": {"budget_tokens": int(budget)}})
+    elif isinstance(budget, (str, float)):
+        review.found(NO_COUNT, "thinking.budget_tokens")
+    return settings
 
 
 SEED = Rule("seed-dropped", fix="the API has no seed", always=True)

@@ -10,13 +10,18 @@ from weft_codec._api.parameters import output_format
 from weft_codec._api.schemas import DEFINITIONS, children, is_object, resolve, subschemas
 from weft_codec._draft.head import Head
 from weft_codec._json import Object, as_list, as_object, as_text, copied, step, without
+from weft_codec._rules.request import metaschema
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule
 
 _NOT_STRICT = (
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength"),
-    *("maxItems", "uniqueItems", "contains", "minContains", "maxContains", "oneOf"),
+    *("maxItems", "uniqueItems", "contains", "minContains", "maxContains", "minProperties", "maxProperties"),
+    *("oneOf", "not"),
 )
+FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid")
+_TYPING = ("type", "$ref", "anyOf", "allOf", "enum", "const")
+_NOT_BESIDE_ANY_OF = ("type", "$ref", "allOf", "enum", "const", "properties", "required", "items", "format", "pattern")
 # Escapes and character classes are consumed whole, so that only a real lookaround, backreference or \b is captured.
 _REGEX_TOKEN = re.compile(r"(\\[1-9bBk]|\(\?<?[=!]|\(\?P=)|\\.|\[(?:\\.|[^\]\\])*+\]?", re.DOTALL)
 _ADVICE = "anthropic.transform_schema rewrites such schemas"
@@ -32,19 +37,39 @@ KEYWORD = Rule("strict-keywords", f"a strict schema cannot hold this {{keyword!r
 
 
 def fitted(given: Object, path: str, review: Review, *, is_tool: bool, wrapped: bool = False) -> Object:
-    root = copied(given)
+    root, untyped = copied(given), []
     for place, schema in subschemas(root, path):
         place = place.replace(f".properties.{WRAPPER}", "", 1) if wrapped else place
         if not isinstance(schema, dict):
             review.found(BOOLEAN, place)
             continue
-        for keyword in _unsupported_keywords(schema):
+        for keyword in unsupported_keywords(schema):
             review.found(KEYWORD, step(place, keyword), keyword=keyword)
+        if not (is_tool and schema is root) and not _has_type(schema, place, review):
+            untyped.append(place)
         if is_object(schema) and schema.get("additionalProperties") is not False:
             _close(schema, place, review, is_root_of_tool=is_tool and schema is root)
     for rule, place in _reference_faults(root, path):
         review.found(rule, place.replace(f".properties.{WRAPPER}", "", 1) if wrapped else place)
+    for place in untyped:
+        review.found(NO_TYPE, place)
     return given if root == given else root
+
+
+ENUM_TYPE = Rule(
+    "strict-enum-type", "a strict enum cannot have a list of types; drop the list", fix="the enum was sent alone"
+)
+NO_TYPE = Rule("strict-type-missing", "a strict schema must say its type; it cannot stand for any value", refusal=True)
+IMPLIED_TYPE = NO_TYPE.but(refusal=False, fix="the schema has properties, so its type was set to object")
+
+
+def _has_type(schema: Object, path: str, review: Review) -> bool:
+    if "enum" in schema and isinstance(schema.get("type"), list) and review.found(ENUM_TYPE, step(path, "type")):
+        del schema["type"]
+    is_typed = not schema.keys().isdisjoint((*_TYPING, "oneOf", "not"))
+    if not is_typed and "properties" in schema and review.found(IMPLIED_TYPE, path):
+        schema["type"] = "object"
+    return is_typed or "properties" in schema
 
 
 def _close(schema: Object, path: str, review: Review, *, is_root_of_tool: bool) -> None:
@@ -55,7 +80,7 @@ def _close(schema: Object, path: str, review: Review, *, is_root_of_tool: bool) 
         schema["additionalProperties"] = False
 
 
-def _unsupported_keywords(schema: Object) -> Iterator[str]:
+def unsupported_keywords(schema: Object) -> Iterator[str]:
     yield from (keyword for keyword in _NOT_STRICT if keyword in schema)
     if schema.get("minItems", 0) not in (0, 1):
         yield "minItems"
@@ -63,10 +88,21 @@ def _unsupported_keywords(schema: Object) -> Iterator[str]:
         yield "enum"
     if "$ref" in schema and not as_text(schema["$ref"]).startswith("#"):
         yield "$ref"
-    if any("$ref" in as_object(branch) for branch in as_list(schema.get("allOf"))):
+    if isinstance(schema.get("const"), (dict, list)):
+        yield "const"
+    if "anyOf" in schema and not schema.keys().isdisjoint(_NOT_BESIDE_ANY_OF):
+        yield "anyOf"
+    if len(branches := as_list(schema.get("allOf"))) > 1 and not _can_merge(list(map(as_object, branches))):
         yield "allOf"
+    if schema.get("type") not in ("integer", "number") and schema.get("format", "uri") not in FORMATS:
+        yield "format"
     if any(_REGEX_TOKEN.findall(as_text(schema.get("pattern")))):
         yield "pattern"
+
+
+def _can_merge(branches: list[Object]) -> bool:
+    types = {branch["type"].replace("integer", "number") for branch in branches if as_text(branch.get("type"))}
+    return len(types) < 2 and all(branch.keys().isdisjoint(("$ref", "anyOf", "allOf")) for branch in branches)
 
 
 RECURSIVE = Rule("strict-recursion", "a strict schema cannot be recursive; unroll it to a fixed depth", refusal=True)
@@ -102,7 +138,7 @@ def output(head: Head, review: Review) -> None:
     path = head.paths.get("schema", "output_format.schema" if is_older else "output_config.format.schema")
     if not isinstance(given := as_object(form).get("schema"), dict):
         review.found(NO_SCHEMA, path)
-    elif (schema := fitted(given, path, review, is_tool=False)) is not given:
+    elif (schema := fitted(metaschema.valid(given, path, review), path, review, is_tool=False)) is not given:
         form = {**as_object(form), "schema": schema}
         head.set(
             **{"output_format": form}

@@ -6,7 +6,7 @@ from weft_codec._api.limits import MIN_BUDGET
 from weft_codec._api.parameters import DEFAULT_MAX_TOKENS, asks_not_to_think, effort_of
 from weft_codec._api.versions import budget_may_exceed_max_tokens, output_limit
 from weft_codec._draft.head import Head
-from weft_codec._json import Object, as_count, as_object, kind_of, without
+from weft_codec._json import Object, as_count, as_list, as_object, kind_of, without
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule
 from weft_codec._values.profiles import EFFORTS, UNKNOWN
@@ -129,3 +129,24 @@ def effort(head: Head, review: Review) -> None:
 def _set_effort(head: Head, effort: str | None) -> None:
     config = head.settings["output_config"]
     head.set(output_config={**config, "effort": effort} if effort else without(config, "effort") or None)
+
+
+NOTHING_TO_CLEAR = Rule(
+    "clear-thinking-off",
+    "this edit needs thinking to be on; drop it",
+    fix="the edit that clears thinking was not sent, since thinking is off",
+)
+
+
+def clearing(head: Head, review: Review) -> None:
+    config = as_object(head.settings.get("context_management"))
+    edits = as_list(config.get("edits"))
+    kept = [edit for edit in edits if not kind_of(edit).startswith("clear_thinking_")]
+    if len(kept) == len(edits) or not all(_is_off(body, review) for body in (head.settings, head.sent)):
+        return
+    if review.found(NOTHING_TO_CLEAR, head.path("context_management"), at="context_management.edits"):
+        head.set(context_management={**config, "edits": kept} if kept else without(config, "edits") or None)
+
+
+def _is_off(body: Object, review: Review) -> bool:
+    return asks_not_to_think(body) if body.get("thinking") else not review.target.profile.thinks_by_default

@@ -1,8 +1,10 @@
 """Tool definitions, and the choice among them."""
 
+import re
+
 from weft_codec._api.kinds import is_custom
 from weft_codec._api.limits import TOOL_NAME
-from weft_codec._api.names import WRAPPER, Alias, Names
+from weft_codec._api.names import WRAPPER, Alias, Names, renamed
 from weft_codec._api.parameters import continues_thread, forces_tool
 from weft_codec._draft.head import Head
 from weft_codec._draft.nodes import Block
@@ -37,7 +39,7 @@ def _fitted(tool: Block, names: Names, review: Review) -> tuple[Block, Alias | N
     if not isinstance(tool.json.get("name"), str) and review.mode == "repair":
         return tool, None
     review.subject = f"in tool {name!r}, "
-    schema, wrapped = schemas.of_tool(
+    schema, wrapped, keys = schemas.of_tool(
         given, f"{tool.path}.input_schema", review, is_strict=bool(tool.json.get("strict"))
     )
     review.subject = ""
@@ -45,10 +47,13 @@ def _fitted(tool: Block, names: Names, review: Review) -> tuple[Block, Alias | N
         tool = tool.with_fields(input_schema=schema)
     if wrapped and tool.json.get("input_examples"):
         tool = tool.with_fields(input_examples=[{WRAPPER: example} for example in as_list(tool.json["input_examples"])])
+    if keys and (examples := as_list(tool.json.get("input_examples"))):
+        tool = tool.with_fields(input_examples=[renamed(e, keys) if isinstance(e, dict) else e for e in examples])
     is_renamed = not TOOL_NAME.fullmatch(name) and review.found(NAME, f"{tool.path}.name")
     if is_renamed:
         tool = tool.with_fields(name=names.derive(name))
-    return tool, Alias(name, tool.json["name"], wrapped) if wrapped or is_renamed else None
+    is_changed = wrapped or is_renamed or keys
+    return tool, Alias(name, tool.json["name"], wrapped, tuple(keys.items())) if is_changed else None
 
 
 NO_TOOLS = Rule(
@@ -63,7 +68,7 @@ NO_SUCH_TOOL = FORCED_WITHOUT_TOOLS.but(problem="no tool has this name", refusal
 
 def choice(head: Head, review: Review) -> None:
     """An MCP server, a toolset or a thread brings tools whose names the body does not show."""
-    if not (given := as_object(head.settings.get("tool_choice"))) or continues_thread(head.settings):
+    if not (given := as_object(head.settings.get("tool_choice"))) or continues_thread(head.sent):
         return
     name, mode = given.get("name"), kind_of(given)
     declared = [tool.json.get("name") for tool in head.tools] + [
@@ -111,3 +116,24 @@ ALL_DEFERRED = Rule("all-tools-deferred", "at least one tool must be loaded at o
 def deferral(head: Head, review: Review) -> None:
     if head.tools and all(tool.json.get("defer_loading") for tool in head.tools):
         review.found(ALL_DEFERRED, "tools")
+
+
+BUILT_IN_NAME = Rule("server-tool-invalid", "this tool must be named {name!r}", "warning")
+BOTH_LISTS = BUILT_IN_NAME.but(problem="give allowed_domains or blocked_domains, not both")
+_NAMED_AS_TYPED = re.compile(
+    r"(advisor|bash|code_execution|computer|memory|tool_search_tool_(?:bm25|regex)|wait|web_fetch|web_search)(?:_\d{8})?"
+)
+_EDITORS = {
+    **dict.fromkeys(("text_editor_20241022", "text_editor_20250124"), "str_replace_editor"),
+    **dict.fromkeys(("text_editor_20250429", "text_editor_20250728"), "str_replace_based_edit_tool"),
+}
+
+
+def built_in(head: Head, review: Review) -> None:
+    for tool in (tool for tool in head.tools if not is_custom(tool.json)):
+        typed = _NAMED_AS_TYPED.fullmatch(kind_of(tool.json))
+        name = typed[1] if typed else _EDITORS.get(kind_of(tool.json))
+        if name and tool.json.get("name") != name:
+            review.found(BUILT_IN_NAME, f"{tool.path}.name", name=name)
+        if tool.json.get("allowed_domains") and tool.json.get("blocked_domains"):
+            review.found(BOTH_LISTS, tool.path)

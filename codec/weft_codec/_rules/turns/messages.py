@@ -2,9 +2,10 @@
 
 from itertools import groupby, pairwise
 
-from weft_codec._api.kinds import THINKING
+from weft_codec._api.kinds import THINKING, is_openai_message
 from weft_codec._draft.nodes import EDITED, Block, Exchange, Message, blocks_in, text_block
 from weft_codec._json import as_object, as_text
+from weft_codec._rules.blocks.foreign import OPENAI
 from weft_codec._rules.blocks.text import TOLERATED_WHITESPACE, WHITESPACE
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule, on_exchanges
@@ -20,7 +21,7 @@ def is_malformed(message: Message) -> bool:
     if message.role not in ("user", "assistant", "system"):
         return True
     content = as_object(message.given).get("content")
-    return "tool_calls" in message.fields if content is None else not isinstance(content, (str, list))
+    return is_openai_message(message.fields) or not isinstance(content, (str, list, type(None)))
 
 
 def _has_null_content(message: Message) -> bool:
@@ -30,8 +31,10 @@ def _has_null_content(message: Message) -> bool:
 @on_exchanges("malformed")
 def malformed(exchange: Exchange, review: Review) -> None:
     for message in exchange.messages:
+        if message.fields and is_openai_message({"role": message.role, **message.fields}):
+            continue
         if message.role not in ("user", "assistant", "system"):
-            review.found(ROLE, message.path)
+            review.found(OPENAI if message.role in ("tool", "function", "developer") else ROLE, message.path)
         elif is_malformed(message) or _has_null_content(message):
             review.found(CONTENT, f"{message.path}.content")
 

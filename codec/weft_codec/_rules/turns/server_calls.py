@@ -1,10 +1,48 @@
-"""The calls that the server runs. Theirs is the one rule that looks ahead."""
+"""The calls that the server runs, and the calls that its code makes."""
 
 from weft_codec._api.kinds import SERVER_CALLS, is_programmatic, is_server_result
+from weft_codec._api.limits import SERVER_ID
+from weft_codec._api.names import stand_in
 from weft_codec._draft.nodes import Block, Exchange, blocks_in
-from weft_codec._json import as_text
+from weft_codec._json import Object, as_object, as_text
 from weft_codec._rules.review import Review
-from weft_codec._rules.rule import Rule
+from weft_codec._rules.rule import Rule, on_exchanges
+
+ID_PATTERN = Rule(
+    "server-id-pattern",
+    "a server call's id is 'srvtoolu_' and then letters, digits and '_'",
+    fix="the call and its result were sent under a valid id",
+)
+ORPHAN = Rule(
+    "server-result-orphan",
+    "no server call before this has its id; drop the result",
+    fix="left out: no server call before it has its id",
+)
+
+
+@on_exchanges("server")
+def ids(exchange: Exchange, review: Review) -> None:
+    for message in exchange.messages:
+        message.edit(lambda block: _identified(block, review))
+
+
+def _identified(block: Block, review: Review) -> Block | None:
+    sent_as = review.carry.server_ids
+    if block.kind in SERVER_CALLS:
+        given = as_text(block.json.get("id"))
+        sent_as[given] = given
+        if block.kind == "server_tool_use" and review.target.is_claude and not SERVER_ID.fullmatch(given):
+            if review.found(ID_PATTERN, block.path, at=f"{block.path}.id"):
+                sent_as[given] = "srvtoolu_" + stand_in(given).replace("-", "_")
+                return block.with_fields(id=sent_as[given])
+    elif is_server_result(block.kind):
+        given = as_text(block.json.get("tool_use_id"))
+        if given not in sent_as:
+            return None if not review.context.continues_thread and review.found(ORPHAN, block.path) else block
+        if sent_as[given] != given:
+            return block.with_fields(tool_use_id=sent_as[given])
+    return block
+
 
 UNPAIRED = Rule(
     "server-call-unpaired",
@@ -14,9 +52,13 @@ UNPAIRED = Rule(
 
 
 def unpaired(exchanges: list[Exchange], review: Review) -> None:
-    """A call may wait for its result while only client results, and the calls that its own code made, follow."""
+    """The one rule that looks ahead.
+
+    A call may wait for its result while only client results, and the calls that its own code made, follow.
+    """
     answered: set[str] = set()
     abandoned: set[Block] = set()
+    renamed = [ids for ids in review.carry.server_ids.items() if ids[0] != ids[1]]
     moved_on = False
     for exchange in reversed(exchanges):
         moved_on = moved_on or any(block.kind != "tool_result" for block in blocks_in(exchange.sequel))
@@ -32,7 +74,72 @@ def unpaired(exchanges: list[Exchange], review: Review) -> None:
                 review.carry.awaits_server |= not moved_on
                 if moved_on:
                     abandoned.add(block)
-                    review.carry.abandoned.add(id)
+                    review.carry.abandoned |= {id, *(old for old, new in renamed if new == id)}
         moved_on = moved_on or not all(is_programmatic(block.json) for block in said)
     for message in (message for exchange in exchanges if abandoned for message in exchange.turn):
         message.blocks = [b for b in message.blocks if b not in abandoned or not review.found(UNPAIRED, b.path)]
+
+
+NO_CALLER = Rule(
+    "caller-orphan",
+    "no server call before this has that id; drop the caller",
+    fix="the caller was removed, since the server call that it names is not sent",
+)
+
+
+@on_exchanges("caller", *SERVER_CALLS)
+def callers(exchange: Exchange, review: Review) -> None:
+    for message in exchange.turn if not review.context.continues_thread else ():
+        message.edit(lambda block: _with_known_caller(block, review))
+
+
+def _with_known_caller(block: Block, review: Review) -> Block:
+    carry, caller = review.carry, as_object(block.json.get("caller"))
+    if given := as_text(caller.get("tool_id")):
+        source = carry.server_ids.get(given, given)
+        if source not in carry.callers and review.found(NO_CALLER, block.path, at=f"{block.path}.caller"):
+            carry.unsettled.add(block.serial)
+            block = block.without("caller")
+        elif source != given:
+            block = block.with_fields(caller={**caller, "tool_id": source})
+    if block.kind in SERVER_CALLS:
+        carry.callers.add(as_text(block.json.get("id")))
+    return block
+
+
+NOT_LAST = Rule(
+    "tool-use-not-last",
+    "a call of yours cannot precede a server's call and result in its turn; move it after them",
+    fix="moved after the server's calls and results",
+)
+
+
+@on_exchanges(*SERVER_CALLS)
+def client_calls_last(exchange: Exchange, review: Review) -> None:
+    """A call that code made stays: the code is still running."""
+    said = blocks_in(exchange.turn)
+    results = {as_text(b.json.get("tool_use_id")): at for at, b in enumerate(said) if is_server_result(b.kind)}
+    finished = [at for at, b in enumerate(said) if b.kind in SERVER_CALLS and as_text(b.json.get("id")) in results]
+    early = (b for b in said[: max(finished, default=0)] if b.kind == "tool_use" and not is_programmatic(b.json))
+    moved = [block for block in early if review.found(NOT_LAST, block.path)]
+    if moved:
+        last, gone = said[max(finished[-1], *results.values())], set(moved)
+        review.carry.unsettled |= {block.serial for block in moved}
+        for message in exchange.turn:
+            kept = (block for block in message.blocks if block not in gone)
+            message.blocks = [item for block in kept for item in ([block, *moved] if block is last else [block])]
+
+
+NO_CONTAINER = Rule(
+    "container-missing",
+    "code that is waiting for these results needs its container",
+    refusal="code that is waiting for this call's result needs its container; pass container=finish.container",
+)
+
+
+def container(settings: Object, review: Review) -> None:
+    if review.carry.awaits_server and not settings.get("container") and not review.context.continues_thread:
+        last = next((message for message in reversed(review.carry.sent) if message.role == "assistant"), None)
+        waiting = (b for b in (last.blocks if last else ()) if b.kind == "tool_use" and is_programmatic(b.json))
+        if call := next(waiting, None):
+            review.found(NO_CONTAINER, call.path)

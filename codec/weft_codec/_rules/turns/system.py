@@ -3,8 +3,10 @@
 from itertools import takewhile
 
 from weft_codec._api.kinds import is_server_result
+from weft_codec._api.parameters import asks_not_to_think, effort_of
 from weft_codec._draft.head import Head
 from weft_codec._draft.nodes import Exchange, Message, blocks_in
+from weft_codec._json import Object, without
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule, on_exchanges
 from weft_codec._rules.turns.messages import FILLED_ANYWAY, fill, is_malformed
@@ -92,3 +94,39 @@ def _place(exchange: Exchange, review: Review, *, after_server_result: bool) -> 
         exchange.sequel = [_as_user_text(m, review, rules[m], needed=True) if m in rules else m for m in sequel]
     elif sum(review.found(rule, m.path, needed=True, outcome=outcome) for m, rule in rules.items()):
         exchange.sequel = sorted(sequel, key=_is_placed)
+
+
+NO_EFFORT = Rule(
+    "message-effort-unsupported",
+    "this model takes no effort on a message here; set it on the request",
+    fix="the message's effort was not sent: this model takes none here",
+)
+
+
+@on_exchanges("fields")
+def effort(exchange: Exchange, review: Review) -> None:
+    taken_on, platform = review.target.profile.message_effort_on, review.target.platform
+    # A cloud that the body does not name gets the benefit of the doubt.
+    if platform in taken_on or (taken_on and platform == "this platform") or review.target.profile.system_role is False:
+        return
+    for message in exchange.messages:
+        if message.role == "system" and effort_of(message.fields) and review.found(NO_EFFORT, message.path):
+            config = without(message.fields["output_config"], "effort")
+            message.set_fields(without(message.fields, "output_config") | ({"output_config": config} if config else {}))
+
+
+EFFORT_WHILE_OFF = Rule(
+    "message-effort-thinking-off",
+    "this model cannot change its effort in a message while thinking is off; use adaptive thinking",
+    refusal=True,
+)
+
+
+def effort_while_off(settings: Object, review: Review) -> None:
+    """Leaving out a message that was once sent would make the thinking after it stale."""
+    profile = review.target.profile
+    if profile.high_effort_needs_thinking and profile.binds_thinking and asks_not_to_think(settings):
+        unchanged = ("", effort_of(settings) or profile.default_effort)
+        for message in review.carry.sent:
+            if message.role == "system" and effort_of(message.fields) not in unchanged:
+                review.found(EFFORT_WHILE_OFF, message.path)

@@ -1,12 +1,13 @@
 """Where thinking may stand, and what it is bound to."""
 
 from weft_codec._api.fingerprint import Prefix
-from weft_codec._api.kinds import CALLS, THINKING
+from weft_codec._api.kinds import CALLS, THINKING, is_signed_compaction
 from weft_codec._api.parameters import asks_not_to_think
 from weft_codec._draft.nodes import Block, Exchange, Message, blocks_in, exchanges
 from weft_codec._json import Object, kind_of
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule, on_exchanges
+from weft_codec._rules.turns.fallback import before_handover
 from weft_codec._rules.turns.messages import is_whitespace, settle_whitespace
 
 LAST_BLOCK = Rule(
@@ -74,14 +75,14 @@ GAP = Rule(
 )
 
 
-@on_exchanges(*THINKING)
+@on_exchanges(*THINKING, "compaction")
 def stale(exchange: Exchange, review: Review) -> None:
     """A block may lose all the thinking that came before it, but not just the one that it followed."""
     if not review.target.profile.binds_thinking:
         return
     prefix = review.carry.prefix(review.context.prompt) if any(m.fingerprint for m in exchange.turn) else None
     for message in exchange.turn:
-        is_rebound = prefix is not None and _check_stamp(message, prefix, review)
+        is_rebound = prefix is not None and _check_stamp(message, exchange, prefix, review)
         if dropped := _stale_blocks(message, review, is_rebound):
             _drop([message], dropped)
             settle_whitespace(message, review)
@@ -89,20 +90,29 @@ def stale(exchange: Exchange, review: Review) -> None:
             prefix.add(message.role, [block.to_json() for block in message.blocks])
 
 
-def _check_stamp(message: Message, prefix: Prefix, review: Review) -> bool:
+def _check_stamp(message: Message, exchange: Exchange, prefix: Prefix, review: Review) -> bool:
     """Whether the prompt has changed. A stamp also knows better than we do what thinking its reply followed."""
     if not message.fingerprint:
         return False
     prompt, before = prefix.fingerprint([block.json for block in message.blocks])
-    stamped_prompt, _, stamped_before = message.fingerprint.partition(".")
-    review.carry.thinking_broken = before not in ("", stamped_before)
+    stamped_prompt, stamped_before, third, *_ = f"{message.fingerprint}..".split(".")
+    carry = review.carry
+    carry.thinking_broken = before not in ("", stamped_before)
+    if message.blocks and is_signed_compaction(message.blocks[0].json):
+        # `third` is the role of the last message that it summarised.
+        kept = (later.role for later in exchange.messages if later is not message and later.blocks)
+        carry.keeps_thinking = bool(third) and prompt == stamped_prompt and next(kept, "") not in (third, "system")
+    elif carry.keeps_thinking and prefix.compaction not in ("", third):
+        # This reply is older than the compaction, and its stamp is of the messages that are gone.
+        return False
     return prompt != stamped_prompt
 
 
 def _stale_blocks(message: Message, review: Review, is_rebound: bool) -> set[Block]:
     carry, sent, dropped = review.carry, {block.serial: block for block in message.blocks}, set()
-    for given in message.given_blocks:
+    for given in message.given_blocks[len(before_handover(message.given_blocks)) :]:
         block = sent.get(given.serial)
+        is_rebound = is_rebound or (given.serial in carry.unsettled and bool(message.fingerprint))
         if given.kind in CALLS and message.fingerprint:
             # A stamp ends where its reply begins, so it does not show a repair inside the reply.
             is_rebound = is_rebound or block is None or block.json.get("id") != given.json.get("id")

@@ -1,0 +1,80 @@
+"""An image's size, read from its header, and what it costs."""
+
+import math
+import struct
+from collections.abc import Callable
+from functools import partial
+from typing import TypeAlias
+
+from weft_codec._api.media import bytes_at, sniffed_type
+from weft_codec._json import Object
+
+Size: TypeAlias = tuple[int, int]
+_Read: TypeAlias = Callable[[int, int], bytes]
+
+OLDER_TIER, NEWER_TIER = (1568, 1568), (2576, 4784)
+"""The longest side and the most tokens that a model sees of an image: up to 4.6, and from 4.7 on."""
+_PATCH = 28
+_JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_JPEG_MOST_SEGMENTS = 2000
+
+
+def image_size(source: Object) -> Size | None:
+    """Width and height. None unless the header is whole and well formed, so that stub data passes for small."""
+    reader = _READERS.get(sniffed_type(source) or "")
+    try:
+        return reader(partial(bytes_at, source)) if reader else None
+    except struct.error:
+        return None
+
+
+def _png(read: _Read) -> Size | None:
+    tag, width, height = struct.unpack(">4sII", read(12, 12))
+    return (width, height) if tag == b"IHDR" else None
+
+
+def _gif(read: _Read) -> Size | None:
+    width, height, flags = struct.unpack("<HHB", read(6, 5))
+    palette = 6 << (flags & 7) if flags & 0x80 else 0
+    return (width, height) if read(13 + palette, 2).startswith((b",", b"!\xf9", b"!\xfe", b"!\xff")) else None
+
+
+def _webp(read: _Read) -> Size | None:
+    tag, data = struct.unpack("<4s4x10s", read(12, 18))
+    if tag == b"VP8X":
+        return int.from_bytes(data[4:7], "little") + 1, int.from_bytes(data[7:], "little") + 1
+    if tag == b"VP8L":
+        bits = int.from_bytes(data[1:5], "little")
+        return (bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1
+    width, height = struct.unpack("<HH", data[6:])
+    return (width & 0x3FFF, height & 0x3FFF) if data[3:6] == b"\x9d\x01\x2a" else None
+
+
+def _jpeg(read: _Read) -> Size | None:
+    at = 2
+    for _ in range(_JPEG_MOST_SEGMENTS):
+        lead, marker, length, height, width = struct.unpack(">BBHxHH", read(at, 9))
+        if lead != 0xFF:
+            break
+        if marker in _JPEG_FRAMES:
+            return width, height
+        at += 1 if marker == 0xFF else 2 + length
+    return None
+
+
+_READERS = {"image/png": _png, "image/gif": _gif, "image/webp": _webp, "image/jpeg": _jpeg}
+
+
+def _patches(size: Size) -> int:
+    return math.ceil(size[0] / _PATCH) * math.ceil(size[1] / _PATCH)
+
+
+def fits(size: Size, tier: Size) -> bool:
+    return max(size) <= tier[0] and _patches(size) <= tier[1]
+
+
+def image_tokens(size: Size, tier: Size) -> int:
+    """After the image is shrunk to the largest size of its shape that fits the tier."""
+    long, short = max(*size, 1), min(size)
+    shrunk = ((side, max(round(short * side / long), 1)) for side in range(min(long, tier[0]), 0, -1))
+    return next(_patches(size) for size in shrunk if fits(size, tier))

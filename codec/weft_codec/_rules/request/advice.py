@@ -1,0 +1,53 @@
+"""Faults that only the caller can mend, and of which `lint` warns."""
+
+import re
+
+from weft_codec._api.kinds import MEDIA, is_server_run
+from weft_codec._draft.nodes import blocks_in, walk
+from weft_codec._json import Object, as_list, as_object, as_text, kind_of
+from weft_codec._rules.review import Review
+from weft_codec._rules.rule import Rule
+
+EMAIL = Rule("user-id-email", "this looks like an e-mail address; send a hash or another opaque id", "warning")
+
+
+def user_id(body: Object, review: Review) -> None:
+    if re.search(r"[\w.+-]@[\w-]{1,63}\.[a-zA-Z]", as_text(as_object(body.get("metadata")).get("user_id"))):
+        review.found(EMAIL, "metadata.user_id")
+
+
+WITH_EDITING = Rule("compaction-with-editing", "compaction cannot go with context_management; choose one", "warning")
+
+
+def compaction(body: Object, review: Review) -> None:
+    if body.get("compaction") and body.get("context_management"):
+        review.found(WITH_EDITING, "compaction")
+
+
+NO_ADVISOR = Rule("advisor-call-no-tool", "a call that is still to run needs the advisor in tools", "warning")
+
+
+def advisor(body: Object, review: Review) -> None:
+    if review.carry.awaits_server and {"advisor", ""}.isdisjoint(
+        review.context.tool_names | review.carry.defined_tools
+    ):
+        blocks = blocks_in(review.carry.sent)
+        answered = [block.json.get("tool_use_id") for block in blocks if block.kind == "advisor_tool_result"]
+        for call in (block for block in blocks if block.kind == "server_tool_use"):
+            if call.json.get("name") == "advisor" and call.json.get("id") not in answered:
+                review.found(NO_ADVISOR, call.path)
+
+
+NOT_COUNTED = Rule("count-unsupported", "if this body is for count_tokens, the API may reject this", "warning")
+
+
+def counting(body: Object, review: Review) -> None:
+    """A body for counting is known by having no `max_tokens`."""
+    if body.get("max_tokens") is not None:
+        return
+    places = ["mcp_servers"] * bool(body.get("mcp_servers"))
+    for at, tool in enumerate(as_list(body.get("tools"))):
+        places += [f"tools[{at}]"] * (is_server_run(tool) and not kind_of(tool).startswith("advisor_"))
+    files = (block for block in walk(blocks_in(review.carry.sent)) if block.kind in MEDIA)
+    places += [block.path for block in files if kind_of(block.json.get("source")) in ("url", "file")]
+    review.found(NOT_COUNTED, "body", at=places)

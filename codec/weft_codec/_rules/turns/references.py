@@ -1,0 +1,66 @@
+"""Blocks that point to a tool or to a source, which must be in the request."""
+
+from weft_codec._api.kinds import blocks_of, referenced_tools
+from weft_codec._draft.nodes import Block, Exchange, blocks_in, text_block, walk
+from weft_codec._json import Object, as_count, as_list, as_object, as_text, kind_of
+from weft_codec._rules.blocks.calls import EMPTY_RESULT, RESULT_EMPTY
+from weft_codec._rules.review import Review
+from weft_codec._rules.rule import Rule, on_exchanges
+
+NO_TOOL = Rule(
+    "tool-reference-dangling",
+    "this refers to a tool that the request does not define; drop the reference",
+    fix="a reference to a tool that the request does not define was left out",
+)
+
+
+@on_exchanges("tool_reference", "tool_search_tool_result", "tool_addition", "tool_removal", "compaction")
+def tools(exchange: Exchange, review: Review) -> None:
+    for message in exchange.messages:
+        message.edit(lambda block: _resolved(block, review))
+
+
+def _resolved(block: Block, review: Review) -> Block | None:
+    for change in (block.json, *blocks_of(block.json.get("tool_changes"))):
+        if definition := as_object(as_object(change.get("tool")).get("definition")):
+            review.carry.defined_tools.add(as_text(definition.get("name")))
+    if block.kind in ("tool_addition", "tool_removal"):
+        return None if _dangles(block.json.get("tool"), block.path, review) else block
+    if block.kind == "tool_search_tool_result":
+        content = as_object(block.json.get("content"))
+        given = as_list(content.get("tool_references"))
+        kept = [reference for reference in given if not _dangles(reference, block.path, review)]
+        if kept != given:
+            review.carry.unsettled.add(block.serial)
+            return block.with_fields(content={**content, "tool_references": kept})
+    if block.kind == "tool_result" and block.inner:
+        inner = [item for item in block.inner if not _dangles(item.json, item.path, review)]
+        if not inner and review.found(RESULT_EMPTY, block.path, needed=True):
+            inner = [text_block(EMPTY_RESULT, block.path, block.kind)]
+        return block if inner == block.inner else block.holding(inner)
+    return block
+
+
+def _dangles(reference: object, path: str, review: Review) -> bool:
+    known = (review.context.tool_names, review.carry.defined_tools)
+    names = referenced_tools({"tool": reference})
+    return any(all(n.isdisjoint((name, "")) for n in known) for name in names) and review.found(NO_TOOL, path)
+
+
+NO_SOURCE = Rule("citation-dangling", "this cites a source that is not in the request; strip the citation", "warning")
+
+
+def citations(body: Object, review: Review) -> None:
+    if "citations" not in review.carry.kinds or review.context.continues_thread:
+        return
+    documents = results = searches = 0
+    for block in walk(blocks_in(review.carry.sent)):
+        documents += block.kind in ("document", "web_fetch_tool_result")
+        results += block.kind == "search_result"
+        searches += block.kind == "web_search_tool_result"
+        for citation in map(as_object, as_list(block.json.get("citations")) if block.place == "assistant" else ()):
+            is_of_web = kind_of(citation) == "web_search_result_location"
+            indexes = (("document_index", documents), ("search_result_index", results))
+            if (is_of_web and not searches) or any(k in citation and as_count(citation[k]) >= n for k, n in indexes):
+                review.found(NO_SOURCE, block.path)
+                break

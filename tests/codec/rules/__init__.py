@@ -1,0 +1,1 @@
+"""Each rule as `lint`, `repair` and `encode` see it together, on bodies like those of bug reports."""
