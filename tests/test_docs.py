@@ -261,11 +261,11 @@ def test_a_decision_record_has_its_three_sections(record):
 
 
 def test_the_rules_page_has_one_row_for_each_rule():
-    rows = re.findall(r"^\| `([a-z-]+)` \|.*\|.*\|", read("docs/rules.md"), re.MULTILINE)
+    rows = re.findall(r"^\| `([a-z0-9-]+)` \|.*\|.*\|", read("docs/rules.md"), re.MULTILINE)
     assert sorted(rows) == sorted(get_args(Rule))
 
 
 def test_each_rule_can_be_found_in_the_source_by_its_id():
     files = [path for path in ROOT.glob("codec/**/*.py") if path.name != "notes.py" and "strategies" not in path.parts]
-    named = {name for path in files for name in re.findall(r'(?<=["`])[a-z-]+(?=["`])', read(path))}
+    named = {name for path in files for name in re.findall(r'(?<=["`])[a-z0-9-]+(?=["`])', read(path))}
     assert set(get_args(Rule)) - named == set()

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import weakref
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AsyncExitStack, suppress
 from time import monotonic
 from typing import Any, Self
@@ -13,7 +13,7 @@ import anthropic
 from weft_anthropic import _sdk
 from weft_anthropic._alarm import Alarm
 from weft_anthropic._base import ModelBase
-from weft_anthropic._call import CURRENT, Call
+from weft_anthropic._call import Call, working_for
 from weft_anthropic._clients import AsyncClient, Pool
 from weft_anthropic._streams import AsyncModelStream
 from weft_codec import ModelEvent, ModelFinish, ModelRequest
@@ -41,7 +41,7 @@ class AsyncModel(ModelBase[AsyncClient]):
         """The API's count of the input tokens in what `stream` would send."""
         call, alarm, client = self._call(request, timeout, streams=False), Alarm(), await self._client()
         with _Timer(call, alarm, client) as timer, call.failures(), alarm:
-            return call.token_count(await _sent(call, client.messages.count_tokens, timer.keywords))
+            return call.token_count(await working_for(call, client.messages.count_tokens, **timer.keywords))
 
     async def close(self) -> None:
         """Release the running loop's connections; a later call opens new ones. An injected client stays open."""
@@ -71,7 +71,7 @@ class AsyncModel(ModelBase[AsyncClient]):
         client = await self._client()
         async with AsyncExitStack() as stack:
             with _Timer(call, alarm, client) as timer, call.failures():
-                stream = await _sent(call, client.messages.create, timer.keywords)
+                stream = await working_for(call, client.messages.create, **timer.keywords)
                 call.opened(stream.response)
                 stack.push_async_callback(_abandon, stream, call, events := _sdk.async_events(stream, call))
                 yield None
@@ -111,14 +111,6 @@ class _Timer:
 
     def __exit__(self, *exc_info: object) -> None:
         self._handle.cancel()
-
-
-async def _sent(call: Call, method: Callable[..., Awaitable[Any]], keywords: dict[str, Any]) -> Any:
-    token = CURRENT.set(call)
-    try:
-        return await method(**keywords)
-    finally:
-        CURRENT.reset(token)
 
 
 async def _keep(owner: weakref.ref[AsyncModel], key: tuple[int, object], pool: Pool) -> AsyncGenerator[None]:

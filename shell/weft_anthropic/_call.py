@@ -1,6 +1,6 @@
 """One call's clocks, and the error that each failure becomes. adr/0005 has the reasons."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from time import monotonic
@@ -27,6 +27,14 @@ class OutOfTimeError(anthropic.AnthropicError):
 
 class HaltError(anthropic.AnthropicError):
     """The same, for another reason, which is the message."""
+
+
+async def working_for(call: "Call", method: Callable[..., Awaitable[Any]], *args: Any, **keywords: Any) -> Any:
+    token = CURRENT.set(call)
+    try:
+        return await method(*args, **keywords)
+    finally:
+        CURRENT.reset(token)
 
 
 def seconds(value: object, name: str) -> float:

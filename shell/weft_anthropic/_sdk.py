@@ -5,15 +5,17 @@ import sys
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
+from contextvars import copy_context
 from functools import lru_cache, partial
 from typing import Any
 
 import anthropic
+import attrs
 import httpx2
 from anthropic._streaming import ServerSentEvent, SSEDecoder
 from anthropic.types import RawMessageStartEvent
 
-from weft_anthropic._call import CURRENT, Call
+from weft_anthropic._call import CURRENT, Call, working_for
 from weft_anthropic._line import LINE
 from weft_codec._for_shell import untouched_source
 
@@ -29,7 +31,8 @@ def adapt(original: Any, wire: Callable[[Any], object]) -> Any:
     """A copy of the client that shares its connections, and works for the `CURRENT` call."""
 
     # The hooks call a second copy: on the first they would make a cycle, and the caller may change the original.
-    copy, client = original.copy(), original.copy()
+    copy = original.copy(middleware=[_InCall(entry) if _falls_back(entry) else entry for entry in original.middleware])
+    client = original.copy()
     client._prepare_url = lru_cache(maxsize=4)(client._prepare_url)
 
     def pause(*, retries_taken: int, max_retries: int, options: Any, response: httpx2.Response | None) -> float:
@@ -55,6 +58,24 @@ def adapt(original: Any, wire: Callable[[Any], object]) -> Any:
     return copy
 
 
+def _falls_back(middleware: object) -> bool:
+    return isinstance(middleware, anthropic.BetaRefusalFallbackMiddleware)
+
+
+@attrs.frozen
+class _InCall(anthropic.Middleware):
+    """A fallback is sent while the stream is read, and must still know which call it works for."""
+
+    _inner: anthropic.Middleware
+
+    def handle(self, request: anthropic.APIRequest, call_next: anthropic.CallNext) -> Any:
+        context = copy_context()
+        return self._inner.handle(request, lambda hop: context.copy().run(call_next, hop))
+
+    async def handle_async(self, request: anthropic.APIRequest, call_next: anthropic.AsyncCallNext) -> Any:
+        return await self._inner.handle_async(request, partial(working_for, CURRENT.get(), call_next))
+
+
 def _shortened(error: anthropic.APIStatusError) -> anthropic.APIStatusError:
     error.message = error.message[:_LONGEST_MESSAGE]
     error.args = (error.message,)
@@ -71,7 +92,7 @@ def _with_body(options: Any, client: Any) -> Any:
             options.json_data, options.content = {**source.outline, "stream": True}, source.streaming_content()
         else:
             options.json_data = {**call.encoded.body, "stream": True}
-        if any(isinstance(entry, anthropic.BetaRefusalFallbackMiddleware) for entry in client.middleware):
+        if any(map(_falls_back, client.middleware)):
             # It acts only on what `client.beta.messages` sends.
             options.qualifiers = {**(options.qualifiers or {}), "beta": "true"}
         return options

@@ -40,6 +40,5 @@ def test_the_sdks_fallback_middleware_falls_back(drive):
     api = drive.serve(ModelFinish("refusal"), "From the other.")
     middleware = [anthropic.BetaRefusalFallbackMiddleware([{"model": "claude-opus-4-8"}])]
     model = drive.bare(client=drive.client(api_key=KEY, base_url=api.url, middleware=middleware))
-    with anthropic.BetaFallbackState():
-        finish = model.generate(HELLO)
+    finish = model.generate(HELLO)
     assert (finish.text, finish.model) == ("From the other.", "claude-opus-4-8")

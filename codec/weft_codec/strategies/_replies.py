@@ -54,6 +54,9 @@ def _blocks(draw: st.DrawFn, number: int) -> list[Object]:
 @st.composite
 def _replies(draw: st.DrawFn) -> Object:
     content = [block for number in range(draw(st.integers(0, 4))) for block in _blocks(draw, number)]
+    # The server's own calls are finished before it hands over the caller's.
+    served = max((at + 1 for at, block in enumerate(content) if block["type"] == "web_search_tool_result"), default=0)
+    content[:served] = sorted(content[:served], key=lambda block: block["type"] == "tool_use")
     calls = any(block["type"] == "tool_use" for block in content)
     stop_reason = draw(st.sampled_from(["tool_use", "max_tokens", "refusal"] if calls else _ENDINGS))
     body: Object = {

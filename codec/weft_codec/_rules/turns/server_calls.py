@@ -28,7 +28,7 @@ def ids(exchange: Exchange, review: Review) -> None:
 
 def _identified(block: Block, review: Review) -> Block | None:
     sent_as = review.carry.server_ids
-    if block.kind in SERVER_CALLS:
+    if block.kind in SERVER_CALLS and block.place == "assistant":
         given = as_text(block.json.get("id"))
         sent_as[given] = given
         if block.kind == "server_tool_use" and review.target.is_claude and not SERVER_ID.fullmatch(given):
