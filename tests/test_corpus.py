@@ -6,10 +6,12 @@ import re
 from functools import cache
 from pathlib import Path
 
+import anthropic
 import httpx2
 import pytest
 from anthropic.lib.streaming._beta_messages import accumulate_event
 
+from weft_anthropic import Repair
 from weft_anthropic._cli.main import main
 from weft_codec import (
     ContextOverflowError,
@@ -224,3 +226,17 @@ def test_accepted_requests_mean_the_same_when_parsed_and_encoded():
     print(f"{len(changed)} of {len(accepted())} changed: {changed}")
     assert all(changed.values()), "a change without a note"
     assert len(changed) <= len(accepted()) // 100
+
+
+def test_the_middleware_sends_every_accepted_first_party_body_byte_for_byte():
+    sent = []
+    transport = httpx2.MockTransport(lambda request: sent.append(request.content) or httpx2.Response(200, json={}))
+    bare = anthropic.Anthropic(api_key="fake", http_client=httpx2.Client(transport=transport))
+    clients = bare, bare.with_options(middleware=[Repair()])
+    for row in accepted():
+        if not row.get("normalized") and "model" in row["request"]:
+            options = {"headers": {"anthropic-beta": headers_of(row)["anthropic-beta"]}}
+            for client in clients:
+                client.post("/v1/messages", body=row["request"], cast_to=object, options=options)
+            assert sent[-1] == sent[-2], row["id"]
+    assert sent

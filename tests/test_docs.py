@@ -2,14 +2,11 @@
 
 import doctest
 import inspect
-import json
 import os
 import re
 import subprocess
 import sys
-import threading
-from contextlib import ExitStack, contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from contextlib import ExitStack
 from pathlib import Path
 from typing import get_args
 
@@ -89,36 +86,6 @@ SCRIPTS = {
 }
 
 
-@contextmanager
-def batches_served(api):
-    """The batch endpoints, which the fake lacks. Each request of a batch is put to the fake."""
-    results = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            for item in json.loads(self.rfile.read(int(self.headers["content-length"])))["requests"]:
-                result = {"type": "succeeded", "message": client.messages.create(**item["params"]).to_dict()}
-                results.append(json.dumps({"custom_id": item["custom_id"], "result": result}))
-            self.do_GET()
-
-        def do_GET(self):
-            batch = {"id": "msgbatch_1", "processing_status": "ended", "results_url": f"{url}/results"}
-            self.send_response(200)
-            self.send_header("content-type", "application/json")
-            self.end_headers()
-            self.wfile.write(("\n".join(results) if self.path == "/results" else json.dumps(batch)).encode())
-
-    with api.client() as client, HTTPServer(("127.0.0.1", 0), Handler) as server:
-        url = f"http://127.0.0.1:{server.server_port}"
-        thread = threading.Thread(target=server.serve_forever, args=(0.01,))
-        thread.start()
-        try:
-            yield url
-        finally:
-            server.shutdown()
-            thread.join()
-
-
 def environment(url):
     return {
         **dict.fromkeys(("ANTHROPIC_BASE_URL", "ANTHROPIC_BEDROCK_BASE_URL", "ANTHROPIC_VERTEX_BASE_URL"), url),
@@ -145,7 +112,7 @@ def run_page(monkeypatch, capsys):
     def run(page, script):
         api, namespace, printed = FakeAPI(*script), {"__name__": "example"}, []
         with ExitStack() as stack:
-            url = stack.enter_context(batches_served(api) if page == "docs/batches.md" else api.serve())
+            url = stack.enter_context(api.serve())
             for name, value in environment(url).items():
                 monkeypatch.setenv(name, value)
             for example in EXAMPLE.finditer(read(page)):
@@ -167,7 +134,7 @@ def test_the_examples_of_a_page_run_and_print_what_it_shows(page, run_page):
     api, printed = run_page(page, script)
     assert printed == [output.rstrip("\n") for _, output in EXAMPLE.findall(read(page))]
     assert len(printed) == read(page).count("```python")
-    assert len([sent for sent in api.requests if not sent.path.endswith("count_tokens")]) == len(script)
+    assert api.remaining == 0
 
 
 def test_the_server_tools_example_passes_the_last_container_on(run_page):

@@ -36,6 +36,7 @@ CODEC = {
     "Decoder.fail": "(self, cause)",
     "Decoder.feed": "(self, event)",
     "Decoder.partial": None,
+    "Decoder.read_headers": "(self, headers)",
     "EncodeError": ENCODE_ERROR,
     "Encoded": "(body, headers, notes)",
     "Encoded.count_kwargs": "(self)",
@@ -47,10 +48,12 @@ CODEC = {
     "LoadError": "(detail, *, path)",
     "Message": "(role, content, *, extra=None, paused=False, fingerprint='')",
     "Message.text": None,
+    "Message.tool_calls": None,
     "ModelEvent": None,
     "ModelFinish": f"(reason, raw=NOTHING, usage={NO_USAGE}, message={NO_MESSAGE}, *, extra=None, text=NOTHING,"
-    " cut_calls=(), notes=(), raw_usage=None, request_id=None, id='', model='', stop_details=None, container=None)",
-    "ModelFinish.parsed": "(self)",
+    " cut_calls=(), notes=(), raw_usage=None, request_id=None, id='', model='', stop_details=None, container=None,"
+    " rate_limits=None)",
+    "ModelFinish.parsed": "(self, kind=None)",
     "ModelFinish.tool_calls": None,
     "ModelProfile": "(*, thinking_types=('adaptive', 'enabled', 'disabled', 'between_tools'),"
     " efforts=('low', 'medium', 'high', 'xhigh', 'max'), high_effort_needs_thinking=False, thinking_limits=False,"
@@ -60,7 +63,8 @@ CODEC = {
     "ModelProfile.for_model": "(model)",
     "ModelReasoningDelta": "(text, signature='', *, index=0)",
     "ModelRequest": "(messages, *, system='', tools=(), thinking=None, effort=None, tool_choice=None,"
-    " sequential_tools=False, params=RequestParams(), output_schema=None, container=None)",
+    " sequential_tools=False, params=RequestParams(), output_schema=None, container=None, extra_body=None,"
+    " extra_headers=None)",
     "ModelServerBlock": "(index, block)",
     "ModelTextDelta": "(text, *, index=0)",
     "ModelToolCall": "(call)",
@@ -84,6 +88,7 @@ CODEC = {
     "Thinking": "(*, level=None, budget=None, display=None)",
     "Tool": "(name, description='', input_schema=None, *, extra=None, strict=False, defer_loading=False,"
     " eager_input_streaming=None, input_examples=None, allowed_callers=None, cache=False)",
+    "Tool.of": "(source, **keywords)",
     "ToolCallPart": "(id, name, args, *, extra=None, signature='', cache=False)",
     "ToolCallPart.result": "(self, content, is_error=False)",
     "ToolChoice": "(mode='auto', name=None)",
@@ -100,12 +105,16 @@ CODEC = {
     "dump_messages": "(messages)",
     "encode": "(request, options, *, previous=None)",
     "encode_reply": "(finish)",
+    "from_openai": "(messages)",
     "lint": "(body, *, headers=None, platform='anthropic', profile=None)",
     "load_messages": "(data)",
     "parse_request": "(body, *, headers=None, model=None)",
+    "recover": "(error, request, options)",
     "repair": "(body, *, headers=None, platform='anthropic', profile=None)",
     "reply_events": "(body)",
+    "to_openai": "(messages)",
     "tool_results": "(*content)",
+    "trim": "(messages, *, max_tokens=None, max_images=None, count=None)",
     "user": "(*content)",
 }
 STRATEGIES = {
@@ -129,6 +138,8 @@ SHELL = {
     "AsyncModelStream.close": "async (self)",
     "AsyncModelStream.finish": None,
     "AsyncModelStream.partial": None,
+    "AsyncModelStream.partial_args": "(self, index)",
+    "AsyncModelStream.request_id": None,
     "Model": MODEL,
     "Model.close": "(self)",
     "Model.count_tokens": CALL,
@@ -142,14 +153,21 @@ SHELL = {
     "ModelStream.close": "(self)",
     "ModelStream.finish": None,
     "ModelStream.partial": None,
+    "ModelStream.partial_args": "(self, index)",
+    "ModelStream.request_id": None,
+    "Repair": "(*, platform='anthropic', dry_run=False, on_notes=None)",
+    "Repair.handle": "(self, request, call_next)",
+    "Repair.handle_async": "async (self, request, call_next)",
     "RequestsDeniedError": None,
     "StreamDeadlineError": STREAM_ERROR,
     "StreamIdleError": STREAM_ERROR,
+    "cost": "(finish, *, batch=False)",
     "retry_after": "(error)",
     "retryable": "(error)",
 }
 TESTING = {
-    "FakeAPI": "(*script)",
+    "FakeAPI": "(*script, simulate=False)",
+    "FakeAPI.remaining": None,
     "FakeAPI.async_client": "(self, *, max_retries=0)",
     "FakeAPI.client": "(self, *, max_retries=0)",
     "FakeAPI.serve": "(self)",

@@ -94,25 +94,37 @@ __all__ = [
     "dump_messages",
     "encode",
     "encode_reply",
+    "from_openai",
     "lint",
     "load_messages",
     "parse_request",
+    "recover",
     "repair",
     "reply_events",
+    "to_openai",
     "tool_results",
+    "trim",
     "user",
 ]
 
 # The tools load on first use, so that they stay off the production path.
 _TOOLS = {
-    "PrefixChange": "diff",
-    "diff_prefix": "diff",
-    "encode_reply": "replies",
-    "parse_request": "parse",
-    "reply_events": "replies",
+    "PrefixChange": "_toolkit.diff",
+    "diff_prefix": "_toolkit.diff",
+    "encode_reply": "_toolkit.replies",
+    "from_openai": "_history.from_openai",
+    "parse_request": "_toolkit.parse",
+    "recover": "_history.recover",
+    "reply_events": "_toolkit.replies",
+    "to_openai": "_history.to_openai",
+    "trim": "_history.trim",
 }
 
 if TYPE_CHECKING:
+    from weft_codec._history.from_openai import from_openai
+    from weft_codec._history.recover import recover
+    from weft_codec._history.to_openai import to_openai
+    from weft_codec._history.trim import trim
     from weft_codec._toolkit.diff import PrefixChange, diff_prefix
     from weft_codec._toolkit.parse import parse_request
     from weft_codec._toolkit.replies import encode_reply, reply_events
@@ -121,7 +133,7 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _TOOLS:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}._toolkit.{_TOOLS[name]}"), name)
+        return getattr(import_module(f"{__name__}.{_TOOLS[name]}"), name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

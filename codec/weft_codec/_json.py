@@ -39,7 +39,7 @@ class Frozen:
         return _read(self.text)[0]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Frozen) and canonical(self.thaw()) == canonical(other.thaw())
+        return type(other) is type(self) and canonical(self.thaw()) == canonical(other.thaw())
 
     def __hash__(self) -> int:
         return hash(canonical(self.thaw()))

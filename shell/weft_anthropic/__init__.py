@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from weft_anthropic._cost import cost
 from weft_anthropic._errors import RequestsDeniedError, StreamDeadlineError, StreamIdleError
 from weft_anthropic._streams import AsyncModelLike, AsyncModelStream, ModelLike, ModelStream
 
@@ -13,18 +14,27 @@ __all__ = [
     "Model",
     "ModelLike",
     "ModelStream",
+    "Repair",
     "RequestsDeniedError",
     "StreamDeadlineError",
     "StreamIdleError",
+    "cost",
     "retry_after",
     "retryable",
 ]
 
 # These need the SDK, which takes over a second to import.
-_LAZY = {"AsyncModel": "_async", "Model": "_sync", "retry_after": "_retries", "retryable": "_retries"}
+_LAZY = {
+    "AsyncModel": "_async",
+    "Model": "_sync",
+    "Repair": "_middleware",
+    "retry_after": "_retries",
+    "retryable": "_retries",
+}
 
 if TYPE_CHECKING:
     from weft_anthropic._async import AsyncModel
+    from weft_anthropic._middleware import Repair
     from weft_anthropic._retries import retry_after, retryable
     from weft_anthropic._sync import Model
 else:

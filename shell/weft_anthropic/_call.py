@@ -96,7 +96,7 @@ class Call:
             raise OutOfTimeError("The next attempt would come too late")
 
     def opened(self, response: httpx2.Response) -> None:
-        self.decoder.request_id = response.headers.get("request-id") or response.headers.get("x-amzn-requestid")
+        self.decoder.read_headers(response.headers)
         self._request, self.last_error, self.heard = response.request, None, monotonic()
 
     def token_count(self, reply: object) -> int:

@@ -105,6 +105,23 @@ def _build_request(client: Any, options: Any, **keywords: Any) -> Any:
     return client._build_request(options, **keywords)
 
 
+def replace_body(response: Any, **body: Any) -> None:
+    """Give the SDK's response another `content` or `stream`, which is not compressed."""
+    original = response.http_response
+    headers = [pair for pair in original.headers.raw if pair[0].lower() not in (b"content-encoding", b"content-length")]
+    response.http_response = new = httpx2.Response(
+        original.status_code,
+        headers=headers,
+        request=original.request,
+        extensions=original.extensions,
+        history=original.history,
+        **body,
+    )
+    response._parsed_by_type.clear()
+    with suppress(RuntimeError):
+        new.elapsed = original.elapsed
+
+
 def has_idle_socket(http: Any, url: httpx2.URL) -> bool:
     with suppress(AttributeError):
         return any(

@@ -4,89 +4,25 @@ import asyncio
 import threading
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine, Iterable, Iterator
 from contextvars import ContextVar
-from itertools import groupby
 from typing import Any, Protocol, Self, runtime_checkable
 
 from weft_anthropic._alarm import Alarm
+from weft_anthropic._progress import END, Progress
 from weft_codec import (
     Decoder,
     ModelEvent,
-    ModelFinish,
     ModelReasoningDelta,
     ModelRequest,
     ModelTextDelta,
     ModelToolCallDelta,
-    Part,
-    PartialReply,
-    ReasoningPart,
-    StreamError,
-    TextPart,
-    ToolCallPart,
-    assistant,
 )
 
-_END: Any = object()
 _DELTAS = (ModelTextDelta, ModelToolCallDelta, ModelReasoningDelta)
 _WRAPPER: ContextVar["ModelStream | None"] = ContextVar("weft_anthropic.wrapper", default=None)
 """The stream whose generator is running. To stop it is to stop the stream that it waits for."""
 
 
-class _Progress:
-    """How far a reply has come. A model's own stream asks its decoder; a wrapper's knows only the events."""
-
-    def __init__(self) -> None:
-        self._decoder: Decoder | None = None
-        self._deltas: list[ModelTextDelta | ModelReasoningDelta] = []
-        self._passed: tuple[type, ...] = ()
-        """The kinds of event of which nothing need be kept."""
-        self._finish: ModelFinish | None = None
-        self._error: Exception | None = None
-        self._started = self._closed = self._stopped = False
-
-    @property
-    def finish(self) -> ModelFinish:
-        """The complete reply. Raises StreamError until there is one."""
-        if self._finish is None:
-            message = "The reply is not complete: the stream failed, was left early, or is still to be read"
-            raise StreamError(message, partial=self.partial) from self._error
-        return self._finish
-
-    @property
-    def partial(self) -> PartialReply:
-        """The reply so far, without its tool calls."""
-        if self._decoder is not None:
-            return self._decoder.partial
-        if self._finish is not None:
-            said = (part for part in self._finish.message.content if not isinstance(part, ToolCallPart))
-            return PartialReply(assistant(*said), self._finish.usage)
-        parts: list[Part] = []
-        for (kind, _), deltas in groupby(self._deltas, lambda delta: (type(delta), delta.index)):
-            text = "".join(delta.text for delta in deltas)
-            parts.append(TextPart(text) if kind is ModelTextDelta else ReasoningPart(text))
-        return PartialReply(assistant(*parts))
-
-    def _stop_error(self) -> StreamError:
-        request_id = self._decoder.request_id if self._decoder else None
-        return StreamError("The stream was closed before its end", partial=self.partial, request_id=request_id)
-
-    def _settle(self, outcome: Any) -> Any:
-        """What a read gives or raises. Only a finish, or the reader's own leaving, makes for a quiet end."""
-        if self._stopped:
-            outcome = self._error or self._stop_error()
-        elif outcome is _END and self._finish is None and not self._closed:
-            message = "The stream ended without a finish"
-            outcome = self._error or StreamError(message, partial=self.partial, retryable=True)
-        if isinstance(outcome, Exception):
-            self._error = outcome
-            raise outcome
-        if isinstance(outcome, ModelFinish):
-            self._finish = outcome
-        elif self._decoder is None and isinstance(outcome, (ModelTextDelta, ModelReasoningDelta)):
-            self._deltas.append(outcome)
-        return outcome
-
-
-class ModelStream(_Progress):
+class ModelStream(Progress):
     """The events of one reply. A wrapper builds one over its own generator, which is closed with the stream."""
 
     def __init__(self, events: Iterable[ModelEvent]) -> None:
@@ -108,7 +44,7 @@ class ModelStream(_Progress):
 
     def __next__(self) -> ModelEvent:
         event: ModelEvent = self._read() or self._read()
-        if event is _END:
+        if event is END:
             raise StopIteration
         return event
 
@@ -121,7 +57,7 @@ class ModelStream(_Progress):
         token = _WRAPPER.set(self) if self._decoder is None else None
         try:
             with self._reading:
-                outcome: object = _END if self._closed or self._stopped else next(self._events, _END)
+                outcome: object = END if self._closed or self._stopped else next(self._events, END)
         except Exception as error:
             outcome = error
         finally:
@@ -157,7 +93,7 @@ class ModelStream(_Progress):
                 events.close()
 
 
-class AsyncModelStream(_Progress):
+class AsyncModelStream(Progress):
     """`ModelStream` for `async with` and `async for`."""
 
     def __init__(self, events: AsyncIterable[ModelEvent]) -> None:
@@ -181,16 +117,16 @@ class AsyncModelStream(_Progress):
         self._started = True
         try:
             with self._alarm:
-                outcome = _END if self._closed else await anext(self._events)
+                outcome = END if self._closed else await anext(self._events)
                 if outcome is None and not entering:
                     outcome = await anext(self._events)
         except Exception as error:
-            outcome = _END if isinstance(error, StopAsyncIteration) else error
+            outcome = END if isinstance(error, StopAsyncIteration) else error
         if self._stopped:
             await self.close()
         elif type(outcome) in self._passed:
             return outcome
-        if self._settle(outcome) is _END and not entering:
+        if self._settle(outcome) is END and not entering:
             raise StopAsyncIteration
         return outcome
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from weft_codec._api.media import ANY_IMAGE, PDF, PLAIN_TEXT, block_type, essence
 from weft_codec._json import Object, as_object, kind_of, without
-from weft_codec._values.fields import Cache
+from weft_codec._values.fields import keywords
 from weft_codec._values.parts import (
     FilePart,
     OpaquePart,
@@ -18,19 +18,6 @@ from weft_codec._values.parts import (
     ToolResultPart,
 )
 from weft_codec._values.storage import loading, objects_in
-
-_MARKERS: tuple[tuple[Object, Cache], ...] = (
-    ({"type": "ephemeral"}, True),
-    ({"type": "ephemeral", "ttl": "5m"}, "5m"),
-    ({"type": "ephemeral", "ttl": "1h"}, "1h"),
-)
-
-
-def keywords(wire: Object, *named: str, optional: tuple[str, ...] = ()) -> Object:
-    """The `cache` and `extra` of a value whose other fields are `named`, with each `optional` one that is set."""
-    given = {key: wire[key] for key in optional if wire.get(key) not in (None, [])}
-    cache = next((cache for marker, cache in _MARKERS if marker == wire.get("cache_control")), False)
-    return {**given, "cache": cache, "extra": without(wire, *named, *given, *(["cache_control"] if cache else []))}
 
 
 def from_block(block: Object, path: str) -> Part:

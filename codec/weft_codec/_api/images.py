@@ -3,7 +3,7 @@
 import math
 import struct
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import TypeAlias
 
 from weft_codec._api.media import bytes_at, sniffed_type
@@ -19,7 +19,7 @@ _JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _JPEG_MOST_SEGMENTS = 2000
 
 
-def image_size(source: Object) -> Size | None:
+def image_size(source: Object | bytes) -> Size | None:
     """Width and height. None unless the header is whole and well formed, so that stub data passes for small."""
     reader = _READERS.get(sniffed_type(source) or "")
     try:
@@ -73,6 +73,7 @@ def fits(size: Size, tier: Size) -> bool:
     return max(size) <= tier[0] and _patches(size) <= tier[1]
 
 
+@lru_cache(maxsize=256)
 def image_tokens(size: Size, tier: Size) -> int:
     """After the image is shrunk to the largest size of its shape that fits the tier."""
     long, short = max(*size, 1), min(size)

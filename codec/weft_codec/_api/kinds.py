@@ -25,8 +25,6 @@ NEVER_IN = MappingProxyType(
     }
 )
 
-OPENAI_PARTS = frozenset({"image_url", "file", "input_audio", "refusal"})
-FROM_OPENAI = "this is in the OpenAI format; convert the history with from_openai"
 NEVER_MARKED = frozenset({"fallback", "mcp_tool_listing"})
 _MARKABLE = NEVER_IN_ASSISTANT | CALLS | {"text", "compaction", "container_upload", "tool_addition", "tool_removal"}
 _SERVER_RUN = ("web_", "code_execution_", "tool_search_", "advisor_", "mcp_")
@@ -59,12 +57,6 @@ def is_programmatic(block: Object) -> bool:
 def is_signed_compaction(block: Object) -> bool:
     """Whether it came from compaction on demand, and so replaces the messages that it summarises."""
     return kind_of(block) == "compaction" and bool(block.get("content") and block.get("signature"))
-
-
-def is_openai_message(message: Object) -> bool:
-    """Whether it is a Chat Completions message that would lose something if it were read as another."""
-    has_calls = bool(message.get("tool_calls") or message.get("function_call") or message.get("tool_call_id"))
-    return has_calls or message.get("role") in ("developer", "function")
 
 
 def is_running(result: Object) -> bool:
@@ -103,3 +95,10 @@ def referenced_tools(block: Object) -> Iterator[str]:
         if kind_of(item) == "tool_reference":
             reference = as_object(item)
             yield as_text(reference.get("tool_name", reference.get("name")))
+
+
+def defined_tools(block: Object) -> Iterator[str]:
+    """The names of the tools that a block defines, with an empty one for a toolset."""
+    for change in (block, *blocks_of(block.get("tool_changes"))):
+        if definition := as_object(as_object(change.get("tool")).get("definition")):
+            yield as_text(definition.get("name"))

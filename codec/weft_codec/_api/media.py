@@ -3,6 +3,7 @@
 import base64
 import re
 from contextlib import suppress
+from urllib.parse import unquote_to_bytes
 
 from weft_codec._json import Object, as_text, kind_of
 
@@ -10,6 +11,7 @@ IMAGE_TYPES = frozenset({"image/jpeg", "image/png", "image/gif", "image/webp"})
 ANY_IMAGE = "image/*"
 PDF = "application/pdf"
 PLAIN_TEXT = "text/plain"
+DATA_URL = re.compile(r"data:([^,]*),(.*)", re.IGNORECASE | re.DOTALL)  # RFC 2397
 
 _MAGIC = (
     (re.compile(rb"\x89PNG"), "image/png"),
@@ -62,8 +64,22 @@ def _decoded(media_type: str, data: bytes) -> str | None:
     return None
 
 
-def bytes_at(source: Object, start: int, count: int) -> bytes:
-    """A part of a base64 source's data, without decoding the rest. Empty for any other source."""
+def read_data_url(url: str) -> tuple[str, bytes] | None:
+    """Its media type, with any parameters, and its data. None for any other URL, or one that does not decode."""
+    if (parts := DATA_URL.fullmatch(url)) is None:
+        return None
+    try:
+        data = unquote_to_bytes(parts[2])
+        data = base64.b64decode(data) if parts[1].lower().endswith(";base64") else data
+    except ValueError:
+        return None
+    return parts[1] if essence(parts[1]) else sniffed_type(data) or PLAIN_TEXT + parts[1], data
+
+
+def bytes_at(source: Object | bytes, start: int, count: int) -> bytes:
+    """A part of a file, or of a base64 source's data without decoding the rest. Empty for any other source."""
+    if isinstance(source, bytes):
+        return source[start : start + count]
     text = as_text(source.get("data")) if kind_of(source) == "base64" else ""
     try:
         return base64.b64decode(text[start // 3 * 4 : (start + count + 2) // 3 * 4])[start % 3 :][:count]
@@ -71,8 +87,8 @@ def bytes_at(source: Object, start: int, count: int) -> bytes:
         return b""
 
 
-def sniffed_type(source: Object) -> str | None:
-    """The media type that the first bytes of a base64 source show."""
+def sniffed_type(source: Object | bytes) -> str | None:
+    """The media type that its first bytes show."""
     head = bytes_at(source, 0, 12)
     return next((media_type for magic, media_type in _MAGIC if magic.match(head)), None)
 

@@ -102,6 +102,14 @@ class ReplyBlock:
             return self._joined("partial_json")
         return whole if isinstance(whole, str) else freeze(whole, f"block {self.index}.input").text
 
+    @property
+    def fragments(self) -> list[str]:
+        """Of a call's arguments. It grows as they come."""
+        return self._pieces.get("partial_json", [])
+
+    def own_args(self, args: Object) -> Object:
+        return self._alias.own_args(args) if self._alias else args
+
     def cut_call(self) -> CutCall:
         return CutCall(self.id, self.name, "" if self.is_empty_call() else self._raw_input())
 
@@ -135,7 +143,7 @@ class ReplyBlock:
             if block["input"] is None:
                 return None
         if self.kind == "tool_use":
-            args = self._alias.own_args(block["input"]) if self._alias else block["input"]
+            args = self.own_args(block["input"])
             block |= {"name": self.name, "input": freeze_parsed(args, f"block {self.index}.input")}
         return from_block(block, f"block {self.index}") if self.kind in TYPED else OpaquePart(block)
 

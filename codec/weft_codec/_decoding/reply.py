@@ -19,6 +19,7 @@ class Reply:
     def __init__(self) -> None:
         self.blocks: list[ReplyBlock] = []
         self.notes: dict[Note, None] = {}
+        self.rate_limits: Object = {}
         self._fields: Object = {}
         self._usage: Object = {}
 
@@ -78,6 +79,7 @@ class Reply:
             model=as_text(self._fields.get("model")),
             stop_details=as_object(self._fields.get("stop_details")) or None,
             container=as_text(as_object(container).get("id", container)) or None,
+            rate_limits=self.rate_limits,
             extra=without(self._fields, *_NAMED_FIELDS),
         )
 

@@ -20,6 +20,8 @@ from weft_codec._rules.request.settings import with_integers
 from weft_codec._rules.review import Context, Review, Target
 from weft_codec._rules.sendable import sendable
 from weft_codec._rules.turns.ending import TOO_MANY
+from weft_codec._values.borrowed import ClassSchema
+from weft_codec._values.extras import joined_headers
 from weft_codec._values.fields import require
 from weft_codec._values.options import Options
 from weft_codec._values.profiles import ModelProfile, is_claude
@@ -35,7 +37,8 @@ def encode(request: ModelRequest, options: Options, *, previous: Encoded | None 
     require(options, "options", Options)
     require(previous, "previous", Encoded, type(None))
     earlier: Work | None = getattr(previous, "_source", None)
-    review, extra_body = _begin(request, options)
+    headers = joined_headers(options.extra_headers, request.extra_headers)
+    review, extra_body = _begin(request, options, headers)
     prompt = Prompt.of(request, review.mode, review.target, earlier.prompt if earlier else None)
     head = _head(request, options, extra_body, prompt, review)
     settings = head.sent
@@ -52,7 +55,7 @@ def encode(request: ModelRequest, options: Options, *, previous: Encoded | None 
     raise_refusal(review)
     markers = {mark.block: mark.control for mark in marks}
     outline = merged({**head.settings, **_prompt_json(head, markers), "messages": None}, extra_body)
-    outline, headers = pin_version(outline, options.extra_headers, review.target)
+    outline, headers = pin_version(outline, headers, review.target)
     work = Work(prompt, kept, whole, outline, markers)
     fold.run([size.check], "size", work.size, review)
     raise_refusal(review, is_strict=options.repair == "strict")
@@ -62,18 +65,18 @@ def encode(request: ModelRequest, options: Options, *, previous: Encoded | None 
     return encoded_from(work, headers, notes_of(review), prompt.aliases)
 
 
-def _begin(request: ModelRequest, options: Options) -> tuple[Review, Object]:
-    profile, headers, extra_body = (
-        options.profile or ModelProfile.for_model(options.model),
-        options.extra_headers,
-        options.extra_body,
-    )
+def _begin(request: ModelRequest, options: Options, headers: dict[str, str]) -> tuple[Review, Object]:
+    profile = options.profile or ModelProfile.for_model(options.model)
+    shared, own = options.extra_body, request.extra_body
+    extra_body = merged(shared, own)
     version = version_of(extra_body, {} if options.platform in OLD_BODY_VERSIONS else headers)
     target = Target(profile, options.platform, version, betas_of(extra_body, headers), is_claude(options.model))
     review = Review("off" if options.repair == "off" else "auto", target, rank=RANK["extra_body"])
-    extra_body = extra_body and with_integers(
-        sendable(extra_body, "options.extra_body", review, is_setting=True), review
-    )
+    if extra_body:
+        shared = sendable(shared, "options.extra_body", review, is_setting=True)
+        extra_body = with_integers(merged(shared, sendable(own, "extra_body", review, is_setting=True)), review)
+    if isinstance(request._output_schema, ClassSchema):
+        review.from_class = frozenset({"output_schema"})
     if len(request.messages) > MAX_MESSAGES:
         review.found(TOO_MANY, "messages")
     raise_refusal(review)
@@ -123,7 +126,7 @@ class Work:
         self, prompt: Prompt, kept: Progress, whole: Progress, outline: Object, markers: dict[Block, object]
     ) -> None:
         self.prompt, self.kept, self.outline = prompt, kept, outline
-        self._messages, self._markers = (messages := whole.carry.sent), markers
+        self.messages, self._markers = (messages := whole.carry.sent), markers
         self._marked = {m for m in messages if m.holds_any(markers)} if markers else set()
         done = len(kept.pieces)
         self._pieces = kept.pieces + [message.to_bytes() for message in messages[done:]]
@@ -138,7 +141,7 @@ class Work:
         self.size = len(self._opening) + sum(map(len, self._pieces)) + len(messages) + len(self._closing)
 
     def body(self) -> Object:
-        messages = [m.to_json(self._markers if m in self._marked else None) for m in self._messages]
+        messages = [m.to_json(self._markers if m in self._marked else None) for m in self.messages]
         return dict(copied({**self.outline, "messages": messages}))
 
     def streaming_content(self) -> bytes:
@@ -148,6 +151,6 @@ class Work:
 
     def stamp(self, reply: list[Object]) -> str:
         prefix = self.kept.carry.prefix(self.kept.key[2].prompt)
-        for message in self._messages[len(self.kept.carry.sent) :]:
+        for message in self.messages[len(self.kept.carry.sent) :]:
             prefix.add(message.role, [block.to_json() for block in message.blocks])
         return prefix.stamp(reply, self.outline.get("model"))

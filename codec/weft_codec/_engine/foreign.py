@@ -68,7 +68,7 @@ def repair(
     plain, survey = checked_body(body)
     review = review_of("repair", plain, headers or {}, platform, profile)
     mended = reviewed(plain, survey, review)
-    added = headers_to_add(mended, headers or {}, review)
+    added = _headers_to_add(mended, headers or {}, review)
     return Encoded(copied(mended), added, notes_of(review), _aliases=tuple(review.context.aliases.values()))
 
 
@@ -89,7 +89,7 @@ def review_of(
     )
 
 
-def headers_to_add(body: Object, headers: Mapping[str, str], review: Review) -> dict[str, str]:
+def _headers_to_add(body: Object, headers: Mapping[str, str], review: Review) -> dict[str, str]:
     given = {name: as_text(value) for name, value in headers.items()}
     takes_header = review.target.platform not in OLD_BODY_VERSIONS and "anthropic_version" not in body
     wanted = pin_version(body, given, review.target)[1] if takes_header else given

@@ -20,6 +20,7 @@ from weft_codec._json import as_object, as_text, kind_of
 from weft_codec._rules.review import Context, Entry, Mode, Review, Target
 from weft_codec._rules.sendable import well_formed
 from weft_codec._rules.turns.system import hoist_leading
+from weft_codec._values.borrowed import ClassSchema
 from weft_codec._values.messages import Message
 from weft_codec._values.parts import OpaquePart
 from weft_codec._values.request import ModelRequest
@@ -37,6 +38,11 @@ def _are(references: Sequence[Callable[[], object]], values: Sequence[object]) -
 def _hoistable(leading: list[Message], trial: Review) -> int:
     """A dry run, since the messages that do not join the prompt are read with the rest."""
     return len(leading) - len(hoist_leading(Head({}), ValueReader(trial).messages(leading, 0), trial))
+
+
+def _from_class(request: ModelRequest) -> frozenset[str]:
+    schemas = enumerate(getattr(tool, "_input_schema", None) for tool in request.tools)
+    return frozenset(f"tools[{at}].input_schema" for at, schema in schemas if isinstance(schema, ClassSchema))
 
 
 def _as_given(alias: Alias, tool: Tool | None) -> Alias:
@@ -67,7 +73,7 @@ class Prompt:
         key, sources = (mode, target, text), [*request.tools, *parts, *leading]
         if previous and previous.key == key and _are(previous.sources, sources):
             return previous
-        reader = ValueReader(review := Review(mode, target))
+        reader = ValueReader(review := Review(mode, target, from_class=_from_class(request)))
         tools, system = reader.prompt(request)
         head = Head({}, tools=tools, system=system)
         hoisted = _hoistable(leading, Review(mode, target)) if leading else 0

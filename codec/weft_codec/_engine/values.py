@@ -161,7 +161,7 @@ def _least_size(value: object) -> int:
                 len(item)
                 if isinstance(item, (str, bytes))
                 else len(item.text)
-                if type(item) is Frozen
+                if isinstance(item, Frozen)
                 else _least_size(item)
             )
     return size

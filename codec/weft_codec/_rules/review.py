@@ -75,6 +75,10 @@ class Review:
     repairs: list[Entry] = Factory(list)
     refusal: Entry | None = None
     """The first in the order."""
+    withheld: frozenset[str] = frozenset()
+    """The ids of the rules that `repair` is not to apply."""
+    from_class: frozenset[str] = frozenset()
+    """The paths of the schemas that came from a class, which checks what the API cannot."""
 
     def found(self, rule: Rule, path: str, *, at: str | list[str] = "", needed: bool = False, **facts: object) -> bool:
         """Report a fault, and learn whether to fix it.
@@ -86,7 +90,7 @@ class Review:
             self._tell(rule, [at or path] if isinstance(at, str) else at, facts)
             return False
         if self.mode == "repair":
-            if not needed and self._severity(rule) != "error":
+            if rule.id in self.withheld or (not needed and self._severity(rule) != "error"):
                 return False
         elif self.mode == "off" and not rule.always:
             return False

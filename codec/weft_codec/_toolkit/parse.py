@@ -8,12 +8,14 @@ from typing import Any, NamedTuple, TypeVar, get_args
 import attrs
 
 from weft_codec._api.bodies import checked_body
-from weft_codec._api.from_wire import from_content, keywords
-from weft_codec._api.kinds import FROM_OPENAI, blocks_of, is_openai_message, may_be_paused
+from weft_codec._api.from_wire import from_content
+from weft_codec._api.kinds import blocks_of, may_be_paused
 from weft_codec._api.versions import header, platform_of
 from weft_codec._errors import LoadError
 from weft_codec._json import Object, as_count, as_list, as_object, from_sdk, is_whole, kind_of, without
+from weft_codec._values.borrowed import tool_fields
 from weft_codec._values.messages import Message
+from weft_codec._values.openai_shape import FROM_OPENAI, is_openai_message
 from weft_codec._values.options import Options
 from weft_codec._values.parts import ToolResultPart
 from weft_codec._values.request import Display, Effort, ModelRequest, Thinking
@@ -22,7 +24,6 @@ from weft_codec._values.tools import Mode, ServerTool, Tool, ToolChoice
 
 _Value = TypeVar("_Value", ModelRequest, Options)
 
-_TOOL_OPTIONS = ("description", "strict", "defer_loading", "eager_input_streaming", "input_examples", "allowed_callers")
 _KEPT_HEADERS = ("anthropic-version", "anthropic-beta")
 _OPTION_NAMES = MappingProxyType(
     {
@@ -132,9 +133,7 @@ def _tool(item: Object, path: str) -> Tool | ServerTool:
     with loading(path):
         if kind_of(item) not in ("", "custom"):
             return ServerTool(item)
-        name: Any = item.get("name")
-        rest = keywords(item, "name", "input_schema", optional=_TOOL_OPTIONS)
-        return Tool(name, input_schema=item.get("input_schema"), **rest)
+        return Tool(**tool_fields(item))
 
 
 def _tool_choice(wire: Object) -> _Reading:

@@ -4,18 +4,20 @@ from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from itertools import takewhile
 from types import MappingProxyType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, overload
 
 import attrs
 from attrs import Factory, field
 
 from weft_codec._errors import EncodeError, OutputError
 from weft_codec._json import Frozen, Object, parse
+from weft_codec._values.borrowed import is_model_class
 from weft_codec._values.fields import (
     INTEGER,
     OPTIONAL_TEXT,
     TEXT,
     Extensible,
+    T,
     Value,
     filled_object,
     frozen_object,
@@ -197,11 +199,12 @@ class ModelFinish(Extensible):
     model: str = field(default="", kw_only=True, validator=TEXT)
     _stop_details: Frozen | None = field(default=None, kw_only=True, converter=_details)
     container: str | None = field(default=None, kw_only=True, validator=OPTIONAL_TEXT)
+    _rate_limits: Frozen | None = field(default=None, kw_only=True, converter=_details)
 
     @property
     def tool_calls(self) -> tuple[ToolCallPart, ...]:
         """The calls in `message`, in order."""
-        return tuple(part for part in self.message.content if isinstance(part, ToolCallPart))
+        return self.message.tool_calls
 
     @property
     def raw_usage(self) -> Object:
@@ -214,16 +217,31 @@ class ModelFinish(Extensible):
         details: Object | None = thaw(self._stop_details)
         return details
 
-    def parsed(self) -> Any:
-        """The JSON value that a request with `output_schema` asked for. Raises OutputError if there is none."""
+    @property
+    def rate_limits(self) -> dict[str, int | str]:
+        """The `anthropic-ratelimit-*` headers, by the rest of their names: counts, and RFC 3339 times of reset."""
+        return thaw(self._rate_limits) or {}
+
+    @overload
+    def parsed(self, kind: None = None) -> Any: ...
+
+    @overload
+    def parsed(self, kind: type[T]) -> T: ...
+
+    def parsed(self, kind: Any = None) -> Any:
+        """The output, as JSON data or validated as a pydantic class. Raises OutputError if it is not that."""
+        if kind is not None and not is_model_class(kind):
+            raise TypeError(f"kind: must be a pydantic class or None, not {kind!r:.80}")
         if self.reason is not FinishReason.STOP:
             raise OutputError(f"The reply ended with {self.raw!r} before its output", raw=self.raw, text=self.text)
         # Text ahead of a server tool's blocks is commentary; the output is the text that ends the reply.
         ending = list(takewhile(lambda part: isinstance(part, TextPart), reversed(self.message.content)))
+        text = joined_text(reversed(ending))
         try:
-            return parse(joined_text(reversed(ending)))
+            return parse(text) if kind is None else kind.model_validate_json(text)
         except (ValueError, RecursionError) as error:
-            raise OutputError(f"The reply is not JSON: {error}", raw=self.raw, text=self.text) from None
+            what = "JSON" if kind is None else f"a valid {kind.__name__}"
+            raise OutputError(f"The reply is not {what}: {error}", raw=self.raw, text=self.text) from error
 
 
 ModelEvent: TypeAlias = (

@@ -35,7 +35,8 @@ Rule: TypeAlias = Literal[
     "container-missing", "advisor-call-no-tool", "fallback-declined-blocks", "tool-reference-dangling",
     "citation-dangling", "compaction-empty", "compaction-misplaced", "compaction-ambiguous", "compaction-with-editing",
     "foreign-key", "foreign-block", "clear-thinking-off", "count-not-integer", "count-unsupported", "user-id-email",
-    "beta-missing", "message-effort-unsupported", "message-effort-thinking-off",
+    "beta-missing", "message-effort-unsupported", "message-effort-thinking-off", "strict-bound-described",
+    "not-converted", "file-rejected", "history-trimmed",
 ]
 # fmt: on
 

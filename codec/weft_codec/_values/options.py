@@ -1,6 +1,5 @@
 """What stays the same from one call to the next."""
 
-import re
 from collections.abc import Mapping, Sequence
 from types import NoneType
 from typing import Any, Literal, TypeAlias
@@ -9,7 +8,8 @@ import attrs
 from attrs import field
 
 from weft_codec._errors import EncodeError
-from weft_codec._json import Frozen, Object, step
+from weft_codec._json import Frozen, Object
+from weft_codec._values import extras
 from weft_codec._values.fields import (
     CACHE,
     OPTIONAL_COUNT,
@@ -17,47 +17,23 @@ from weft_codec._values.fields import (
     TEXT,
     Cache,
     Value,
-    filled_object,
     one_of,
     optional_object,
     thaw,
-    tuple_of,
     typed,
-    wrong_type,
 )
 from weft_codec._values.profiles import ModelProfile, Platform
 from weft_codec._values.request import Effort, Thinking, stop_sequences
 
 Repair: TypeAlias = Literal["auto", "strict", "off"]
 
-_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")  # RFC 9110, section 5.6.2
-
 
 def _extra_body(value: Mapping[str, Any] | None) -> Frozen | None:
-    frozen = filled_object(value, "Options.extra_body")
-    if "stream" in (thaw(frozen) or ()):
-        raise EncodeError("is set by whoever sends the request; remove it", path="Options.extra_body.stream")
-    return frozen
+    return extras.checked_body(value, "Options.extra_body")
 
 
 def _extra_headers(value: Mapping[str, str | Sequence[str]] | None) -> Frozen | None:
-    path = "Options.extra_headers"
-    if value is None or isinstance(value, Frozen):
-        return value
-    if not isinstance(value, Mapping):
-        raise wrong_type(path, [dict], value)
-    return filled_object({name: _header(name, values, path) for name, values in value.items()}, path)
-
-
-def _header(name: object, values: str | Sequence[str], path: str) -> str:
-    # Neither a value nor a malformed name is ever quoted: each may hold a secret.
-    if not (isinstance(name, str) and _HEADER_NAME.fullmatch(name)):
-        raise EncodeError("a header's name may hold only letters, digits and marks such as '-'", path=path)
-    value = ",".join(tuple_of(values, step(path, name), str, or_one=True))
-    if not (value.isascii() and value.replace("\t", " ").isprintable()) or value != value.strip():
-        detail = "a header's value must be printable ASCII, with no line break and no space at either end"
-        raise EncodeError(detail, path=step(path, name))
-    return value
+    return extras.checked_headers(value, "Options.extra_headers")
 
 
 def _context_management(value: Mapping[str, Any] | None) -> Frozen | None:

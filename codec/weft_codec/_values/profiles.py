@@ -81,6 +81,12 @@ class ModelProfile(Value):
         return _PROFILES.get(spelling["name"], UNKNOWN) if spelling else UNKNOWN
 
 
+def plain_id(model: str) -> str:
+    """Without a date, or what a cloud adds."""
+    spelling = _SPELLING.fullmatch(model)
+    return f"claude-{spelling['name']}" if spelling else model
+
+
 def is_claude(model: object) -> bool:
     """An ARN, or no name at all, hides the model, which is then taken for Claude."""
     return not isinstance(model, str) or bool(

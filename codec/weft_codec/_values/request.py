@@ -1,6 +1,6 @@
 """What one call asks for."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from types import NoneType
 from typing import Any, Literal, TypeAlias
 
@@ -8,6 +8,8 @@ import attrs
 from attrs import field
 
 from weft_codec._json import Frozen, Object, freeze
+from weft_codec._values import extras
+from weft_codec._values.borrowed import schema_of
 from weft_codec._values.fields import (
     FLAG,
     OPTIONAL_COUNT,
@@ -70,8 +72,16 @@ def _params(value: RequestParams | None) -> RequestParams:
     return RequestParams() if value is None else value
 
 
-def _output_schema(value: Mapping[str, Any] | None) -> Frozen | None:
-    return optional_object(value, "ModelRequest.output_schema")
+def _output_schema(value: Mapping[str, Any] | type | None) -> Frozen | None:
+    return schema_of(value, "ModelRequest.output_schema")
+
+
+def _extra_body(value: Mapping[str, Any] | None) -> Frozen | None:
+    return extras.checked_body(value, "ModelRequest.extra_body")
+
+
+def _extra_headers(value: Mapping[str, str | Sequence[str]] | None) -> Frozen | None:
+    return extras.checked_headers(value, "ModelRequest.extra_headers")
 
 
 def _container(value: str | Mapping[str, Any] | None) -> Frozen | None:
@@ -95,6 +105,8 @@ class ModelRequest(Value):
     )
     _output_schema: Frozen | None = field(default=None, kw_only=True, converter=_output_schema)
     _container: Frozen | None = field(default=None, kw_only=True, converter=_container)
+    _extra_body: Frozen | None = field(default=None, kw_only=True, repr=False, converter=_extra_body)
+    _extra_headers: Frozen | None = field(default=None, kw_only=True, repr=False, converter=_extra_headers)
 
     @property
     def output_schema(self) -> Object | None:
@@ -107,3 +119,13 @@ class ModelRequest(Value):
         """The id of the container to run code in, or a fresh copy of its settings."""
         container: str | Object | None = thaw(self._container)
         return container
+
+    @property
+    def extra_body(self) -> Object:
+        """A fresh copy of what is merged into the body, over the options' own."""
+        return thaw(self._extra_body) or {}
+
+    @property
+    def extra_headers(self) -> dict[str, str]:
+        """A fresh copy of the headers that are added, over the options' own."""
+        return thaw(self._extra_headers) or {}

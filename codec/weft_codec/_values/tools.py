@@ -8,6 +8,7 @@ from attrs import field
 
 from weft_codec._errors import EncodeError
 from weft_codec._json import Frozen, Object
+from weft_codec._values.borrowed import borrowed_tool, schema_of
 from weft_codec._values.fields import (
     CACHE,
     FLAG,
@@ -20,7 +21,6 @@ from weft_codec._values.fields import (
     frozen_object,
     frozen_objects,
     one_of,
-    optional_object,
     thaw,
     tuple_of,
 )
@@ -28,8 +28,8 @@ from weft_codec._values.fields import (
 Mode: TypeAlias = Literal["auto", "any", "tool", "none"]
 
 
-def _schema(value: Mapping[str, Any] | None) -> Frozen | None:
-    return optional_object(value, "Tool.input_schema")
+def _schema(value: Mapping[str, Any] | type | None) -> Frozen | None:
+    return schema_of(value, "Tool.input_schema")
 
 
 def _examples(value: Iterable[Mapping[str, Any]] | None) -> Frozen | None:
@@ -55,6 +55,16 @@ class Tool(Extensible):
     _input_examples: Frozen | None = field(default=None, kw_only=True, converter=_examples)
     allowed_callers: tuple[str, ...] | None = field(default=None, kw_only=True, converter=_callers)
     cache: Cache = field(default=False, kw_only=True, validator=CACHE)
+
+    @staticmethod
+    def of(source: object, **keywords: Any) -> "Tool":
+        """From a pydantic class, a function under `@beta_tool`, an MCP tool, or an OpenAI or Anthropic tool's dict.
+
+        `keywords` are those of `Tool`, and override what the source says.
+        """
+        if isinstance(source, Tool):
+            return attrs.evolve(source, **keywords)
+        return Tool(**borrowed_tool(source) | keywords)
 
     @property
     def input_schema(self) -> Object | None:

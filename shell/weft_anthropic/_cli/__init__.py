@@ -1,1 +1,1 @@
-"""The `weft-anthropic` command. Only `demo` imports the SDK."""
+"""The `weft-anthropic` command. Only `demo` and `serve` import the SDK."""

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from importlib.metadata import version
 from typing import NoReturn
 
@@ -21,6 +22,7 @@ _EXAMPLES = {
     "lint": "lint request.json batch.jsonl --header anthropic-version:2023-06-01",
     "fix": "fix request.json > fixed.json",
     "diff": "diff first.json second.json",
+    "serve": "serve script.json --port 8080",
 }
 
 
@@ -57,10 +59,15 @@ def _model(text: str) -> str:
     return text
 
 
-def _demo(args: argparse.Namespace) -> int:
-    from weft_anthropic._cli.demo import demo_command
+def _port(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 6 and int(text) < 65536):
+        raise argparse.ArgumentTypeError("must be a number from 0 to 65535")
+    return int(text)
 
-    return demo_command(args)
+
+def _with_sdk(name: str) -> Callable[[argparse.Namespace], int]:
+    """Only these commands pay for importing it."""
+    return lambda args: getattr(import_module(f"weft_anthropic._cli.{name}"), f"{name}_command")(args)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -75,7 +82,7 @@ def _parser() -> argparse.ArgumentParser:
         sub.set_defaults(run=run)
         return sub
 
-    demo = command("demo", _demo, "stream a tool conversation, with a scripted API unless --live")
+    demo = command("demo", _with_sdk("demo"), "stream a tool conversation, with a scripted API unless --live")
     demo.add_argument("--live", action="store_true", help="call Anthropic, with the key in ANTHROPIC_API_KEY")
     demo.add_argument("--model", type=_model, default="claude-sonnet-5", help="default: %(default)s")
     encode = command("encode", commands.encode_command, "print the request body for a stored transcript")
@@ -96,6 +103,12 @@ def _parser() -> argparse.ArgumentParser:
     diff = command("diff", commands.diff_command, "print where the cached prefix of two requests breaks")
     diff.add_argument("before", metavar="BEFORE", help="the request that wrote the cache")
     diff.add_argument("after", metavar="AFTER", help="the request that should have read it")
+    serve = command("serve", _with_sdk("serve"), "serve a scripted fake API on loopback, until Ctrl-C")
+    serve.add_argument(
+        "script", metavar="SCRIPT", help='a JSON list of strings, reply bodies and {"fault": ...} objects'
+    )
+    serve.add_argument("--port", type=_port, default=0, metavar="N", help="default: 0, which picks a free one")
+    serve.add_argument("--simulate", action="store_true", help="model the cache, the context window and max_tokens")
     return parser
 
 

@@ -3,35 +3,23 @@
 import json
 import re
 import threading
-import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from typing import Any, TypeAlias
+from typing import Any
 
 import anthropic
 import attrs
 import httpx2
 from attrs import field
 
-from weft_anthropic.testing._faults import Fault, Reply, is_reply, play
+from weft_anthropic.testing._batches import Batches
+from weft_anthropic.testing._faults import Fault, Reply, play
+from weft_anthropic.testing._script import Responder, Script, described, prompt_tokens, reply_body, sets_usage
 from weft_anthropic.testing._server import Server
+from weft_anthropic.testing._simulation import Simulation
 from weft_anthropic.testing._transport import Transport
-from weft_anthropic.testing._wire import Answer, Framing, error_body, json_answer
-from weft_codec import (
-    Message,
-    ModelFinish,
-    ModelProfile,
-    ModelRequest,
-    ToolCallPart,
-    Usage,
-    assistant,
-    dump_messages,
-    encode_reply,
-    lint,
-    parse_request,
-)
-
-Responder: TypeAlias = Callable[[ModelRequest], Reply | Fault]
+from weft_anthropic.testing._wire import Answer, Framing, error_body, json_answer, rejection
+from weft_codec import Finding, ModelProfile, ModelRequest, lint, parse_request
 
 _ROUTE = re.compile(
     r"""
@@ -41,6 +29,7 @@ _ROUTE = re.compile(
     """,
     re.VERBOSE,
 )
+_BATCH_ROUTE = re.compile(r"(?P<root>.*/v1/messages)/batches(?:/(?P<id>[^/]+)(?P<results>/results)?)?")
 _PREFILL_RULES = ("prefill-unsupported", "prefill-with-thinking", "prefill-with-format")
 _CLIENT: dict[str, Any] = {"api_key": "fake-key", "base_url": "http://127.0.0.1"}
 
@@ -64,20 +53,23 @@ class FakeAPI:
 
     A step is a string, a part or a `Message`; a `ModelFinish`, to set the stop reason or the usage; the body of a plain
     reply; or a `Fault`. The last step may be a function of the `ModelRequest`, which answers all further requests.
+    With `simulate`, it models the prompt cache, the context window and `max_tokens`.
     """
 
-    def __init__(self, *script: Reply | Fault | Responder) -> None:
-        for index, step in enumerate(script):
-            if not _is_step(step) and not (callable(step) and index == len(script) - 1):
-                raise TypeError(
-                    f"script[{index}]: must be a reply, a Fault or a last function, not {type(step).__name__}"
-                )
+    def __init__(self, *script: Reply | Fault | Responder, simulate: bool = False) -> None:
+        if not isinstance(simulate, bool):
+            raise TypeError(f"simulate: must be bool, not {type(simulate).__name__}")
         self.requests: list[Received] = []
         """Every request so far, rejected ones too."""
-        self._script = script
-        self._played = 0
-        self._has_paused = False
+        self._script, self._batches = Script(script), Batches()
+        self._cache: set[bytes] | None = set() if simulate else None
+        self._count, self._has_paused = 0, False
         self._lock = threading.Lock()
+
+    @property
+    def remaining(self) -> int:
+        """The number of steps that no request has used."""
+        return self._script.remaining
 
     def transport(self) -> Transport:
         """A transport for an `httpx2` client, sync or async, and so for any client of the SDK's."""
@@ -106,84 +98,59 @@ class FakeAPI:
         received = Received(path, {name.lower(): value for name, value in headers.items()}, body)
         with self._lock:
             self.requests.append(received)
-            number = len(self.requests)
-        try:
-            answer = self._answer(received, number)
-        except Exception as error:
-            # Raised from here, it would reach the caller as a connection error, and be retried.
-            cause = error if isinstance(error, _ScriptError) else _described(error)
-            answer = _rejection(f"FakeAPI could not answer request {number}: {cause}")
+            number = self._count = self._count + 1
+        batch = _BATCH_ROUTE.fullmatch(path)
+        answer = self._batch(received, batch, number) if batch else self._safely(received, str(number))
         return answer._replace(headers={"request-id": f"req_fake_{number}", **answer.headers})
 
-    def _answer(self, received: Received, number: int) -> Answer:
+    def _batch(self, received: Received, route: re.Match[str], number: int) -> Answer:
+        url = f"http://{received.headers.get('host')}{received.path.removesuffix('/results')}"
+        if route["id"]:
+            return self._batches.read(route["id"], url, gives_results=bool(route["results"]))
+
+        def answer(params: dict[str, Any], at: int) -> Answer:
+            return self._safely(Received(route["root"], received.headers, params), f"{number}_{at}")
+
+        return self._batches.create(received.body, url, answer)
+
+    def _safely(self, received: Received, number: str) -> Answer:
+        try:
+            return self._answer(received, number)
+        except Exception as error:
+            # Raised from here, it would reach the caller as a connection error, and be retried.
+            return rejection(f"FakeAPI could not answer request {number}: {described(error)}")
+
+    def _answer(self, received: Received, number: str) -> Answer:
         route, body = _ROUTE.fullmatch(received.path), received.body
         if route is None:
             return json_answer(404, error_body("not_found_error", f"FakeAPI serves nothing at {received.path!r}"))
         if not isinstance(body, dict):
-            return _rejection("The request body is not a JSON object")
-        model = route["bedrock"] or route["vertex"] or body.get("model")
-        if not isinstance(model, str):
-            return _rejection("model: Field required")
-        counting = route["count"] or route["vertex_count"]
-        profile = ModelProfile.for_model(model)
-        for finding in lint(body, headers=received.headers, profile=profile):
-            # A body does not show that it resumes a turn, but the fake knows that it paused one.
-            if self._has_paused and finding.rule in _PREFILL_RULES:
-                continue
-            if finding.severity == "error" and not (counting and finding.path == "max_tokens"):
-                return _rejection(f"{finding.path}: {finding.detail} [{finding.rule}]")
+            return rejection("The request body is not a JSON object")
+        cloud_model = route["bedrock"] or route["vertex"]
+        if not isinstance(model := cloud_model or body.get("model"), str):
+            return rejection("model: Field required")
+        counting = bool(route["count"] or route["vertex_count"])
+        for finding in self._findings(received, model, counting=counting):
+            if finding.severity == "error":
+                return rejection(f"{finding.path}: {finding.detail} [{finding.rule}]")
+        simulation = None if self._cache is None else Simulation(body, model, self._cache, is_cloud=bool(cloud_model))
         if counting:
-            return json_answer(200, {"input_tokens": _prompt_tokens(body)})
+            return json_answer(200, {"input_tokens": simulation.tokens if simulation else prompt_tokens(body)})
+        if simulation and (overflow := simulation.overflow()):
+            return rejection(overflow)
         framing: Framing = "bedrock" if route["frames"] else "sse" if body.get("stream") else "json"
-        step = self._next_step(received)
-        reply = _reply_body(step._reply if isinstance(step, Fault) else step, body, model, number)
+        step = self._script.next(lambda: received.request)
+        scripted = step._reply if isinstance(step, Fault) else step
+        reply = reply_body(scripted, body, model, f"msg_fake_{number}")
+        # A fault without a reply is an error status, which caches nothing.
+        if simulation and (scripted != "" or scripted is step):
+            reply = simulation.answered(reply, keeps_usage=sets_usage(scripted))
         self._has_paused = self._has_paused or reply.get("stop_reason") in ("pause_turn", "compaction")
         answer = play(reply, framing)
         return step._spoil(answer, framing) if isinstance(step, Fault) else answer
 
-    def _next_step(self, received: Received) -> Reply | Fault:
-        with self._lock:
-            if self._played == len(self._script):
-                raise _ScriptError(f"the script has run out; it had {self._played} step{'s' * (self._played != 1)}")
-            step = self._script[self._played]
-            self._played += not callable(step)
-        result = step(received.request) if callable(step) else step
-        if not _is_step(result):
-            raise _ScriptError(f"the script's function must return a reply or a Fault, not {type(result).__name__}")
-        return result
-
-
-class _ScriptError(Exception):
-    """The script has no step to play."""
-
-
-def _described(error: Exception) -> str:
-    """With its place, since the traceback does not travel and a bare `assert` says nothing."""
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{error!r} at {place.filename}, line {place.lineno}"
-
-
-def _is_step(step: object) -> bool:
-    return is_reply(step) or isinstance(step, Fault)
-
-
-def _rejection(message: str) -> Answer:
-    return json_answer(400, error_body("invalid_request_error", message))
-
-
-def _prompt_tokens(body: Mapping[str, Any]) -> int:
-    """A stand-in: four characters to a token."""
-    return len(json.dumps([body.get(key) for key in ("tools", "system", "messages")])) // 4
-
-
-def _reply_body(reply: Reply, request: Mapping[str, Any], model: str, number: int) -> Mapping[str, Any]:
-    if isinstance(reply, Mapping):
-        return reply
-    if not isinstance(reply, ModelFinish):
-        message = reply if isinstance(reply, Message) else assistant(reply)
-        calls = any(isinstance(part, ToolCallPart) for part in message.content)
-        usage = Usage(_prompt_tokens(request), len(json.dumps(dump_messages([message]))) // 4)
-        reply = ModelFinish(
-            "paused" if message.paused else "tool_calls" if calls else "stop", usage=usage, message=message
-        )
-    return encode_reply(attrs.evolve(reply, id=reply.id or f"msg_fake_{number}", model=reply.model or model))
+    def _findings(self, received: Received, model: str, *, counting: bool) -> list[Finding]:
+        found = lint(received.body, headers=received.headers, profile=ModelProfile.for_model(model))
+        # A body does not show that it resumes a turn, but the fake knows that it paused one.
+        found = [finding for finding in found if not (self._has_paused and finding.rule in _PREFILL_RULES)]
+        return [finding for finding in found if not (counting and finding.path == "max_tokens")]

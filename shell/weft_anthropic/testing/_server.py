@@ -1,5 +1,6 @@
 """The fake as an HTTP server on loopback."""
 
+import os
 import socket
 import socketserver
 import threading
@@ -15,9 +16,10 @@ from weft_anthropic.testing._wire import Pause, Reset, Step
 
 class Server(socketserver.ThreadingTCPServer):
     request_queue_size = 1024
+    allow_reuse_address = os.name == "posix"
 
-    def __init__(self, respond: Respond) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, respond: Respond, port: int = 0) -> None:
+        super().__init__(("127.0.0.1", port), _Handler)
         self.respond = respond
         self.accepted = 0
         self.connections: set[socket.socket] = set()

@@ -43,6 +43,10 @@ def error_body(kind: str, message: str) -> dict[str, Any]:
     return {"type": "error", "error": {"type": kind, "message": message}}
 
 
+def rejection(message: str) -> Answer:
+    return json_answer(400, error_body("invalid_request_error", message))
+
+
 def frame(event: Mapping[str, Any], framing: Framing) -> bytes:
     data = json.dumps(event)
     if framing != "bedrock":

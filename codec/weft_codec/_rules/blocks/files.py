@@ -1,14 +1,12 @@
 """Images, documents and search results."""
 
-import base64
 import binascii
-import re
-from urllib.parse import unquote_to_bytes
 
 from weft_codec._api.images import image_size
 from weft_codec._api.kinds import MEDIA
 from weft_codec._api.limits import MAX_BEDROCK_IMAGE_BASE64, MAX_IMAGE_BASE64, MAX_IMAGE_SIDE, MAX_TITLE
 from weft_codec._api.media import (
+    DATA_URL,
     IMAGE_TYPES,
     PDF,
     PLAIN_TEXT,
@@ -17,6 +15,7 @@ from weft_codec._api.media import (
     inline_source,
     is_plainly_no_pdf,
     is_text,
+    read_data_url,
     sniffed_type,
 )
 from weft_codec._draft.nodes import EDITED, Block
@@ -26,7 +25,6 @@ from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule, on_blocks
 from weft_codec._values import notes
 
-_DATA_URL = re.compile(r"data:([^,]*),(.*)", re.IGNORECASE | re.DOTALL)  # RFC 2397
 _DOCUMENT_FIELDS = ("title", "context", "citations")
 
 
@@ -55,24 +53,17 @@ def _stand_in(block: Block, review: Review, rule: Rule | None) -> Block:
     return block
 
 
-DATA_URL = Rule("media-url", fix="a data: URL was sent as inline data", error=UnsupportedError)
+INLINED = Rule("media-url", fix="a data: URL was sent as inline data", error=UnsupportedError)
 
 
 @on_blocks(*MEDIA)
 def data_url(block: Block, review: Review) -> Block:
     """One that does not decode stays, to be refused as a URL that cannot be fetched."""
-    url = _DATA_URL.fullmatch(as_text(_source(block).get("url")))
-    if url is None:
+    if (read := read_data_url(as_text(_source(block).get("url")))) is None:
         return block
-    try:
-        data = unquote_to_bytes(url[2])
-        data = base64.b64decode(data) if url[1].lower().endswith(";base64") else data
-    except ValueError:
-        return block
-    declared = url[1] if essence(url[1]) else sniffed_type(inline_source("", data)) or PLAIN_TEXT + url[1]
-    source = inline_source(declared, data)
+    source = inline_source(*read)
     is_error = _content_fault(block, review.target.platform) is not None
-    return _with_source(block, source) if review.found(DATA_URL, block.path, needed=is_error) else block
+    return _with_source(block, source) if review.found(INLINED, block.path, needed=is_error) else block
 
 
 NOT_BASE64 = _unsendable("media-base64", "the data is not base64")
@@ -102,7 +93,7 @@ def encoding(block: Block, review: Review) -> Block:
         return block
     source = _source(block)
     given = as_text(source.get("data"))
-    url = _DATA_URL.fullmatch(given)
+    url = DATA_URL.fullmatch(given)
     text = "".join((url[2] if url else given).split()).replace("-", "+").replace("_", "/").rstrip("=")
     mended = {**source, "data": text + "=" * (-len(text) % 4)}
     # A sentence, too, is base64 once its spaces are gone.

@@ -2,11 +2,11 @@
 
 from collections.abc import Set
 
-from weft_codec._api.kinds import FROM_OPENAI, OPENAI_PARTS, is_openai_message
 from weft_codec._draft.nodes import Block, Exchange
 from weft_codec._json import Object, step, without
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule, on_blocks, on_exchanges
+from weft_codec._values.openai_shape import FROM_OPENAI, OPENAI_PARTS, is_openai_message
 
 DELTA = Rule("foreign-block", "a stream's delta is no block; drop it", fix="a stream's delta was not sent")
 OPENAI = Rule("foreign-block", FROM_OPENAI, refusal=True)

@@ -53,12 +53,15 @@ def join_betas(headers: dict[str, str], needed: Iterable[str]) -> dict[str, str]
 MISSING = Rule("beta-missing", "this needs the beta {beta}")
 
 
-def missing_betas(body: Object, review: Review) -> None:
-    """A saved body comes without its headers, so it is an error only where some beta is named."""
-    given = review.target.betas
+def lacking_betas(body: Object, review: Review) -> dict[str, str]:
+    """Those without which the request is known to be rejected, each with the first place that needs it."""
     places = dict.fromkeys(betas_for_display(body), "thinking.display")
     for block in blocks_in(review.carry.sent) if review.carry.betas else ():
         places |= {beta: block.path for beta in betas_for_tag(block.json) if beta not in places}
-    for beta, path in places.items():
-        if not any(covers(chosen, beta) for chosen in given):
-            review.found(MISSING if given else MISSING.but(severity="warning"), path, beta=beta)
+    return {beta: path for beta, path in places.items() if not any(covers(b, beta) for b in review.target.betas)}
+
+
+def missing_betas(body: Object, review: Review) -> None:
+    """A saved body comes without its headers, so it is an error only where some beta is named."""
+    for beta, path in lacking_betas(body, review).items():
+        review.found(MISSING if review.target.betas else MISSING.but(severity="warning"), path, beta=beta)

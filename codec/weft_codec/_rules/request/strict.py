@@ -9,7 +9,7 @@ from weft_codec._api.names import WRAPPER
 from weft_codec._api.parameters import output_format
 from weft_codec._api.schemas import DEFINITIONS, children, is_object, resolve, subschemas
 from weft_codec._draft.head import Head
-from weft_codec._json import Object, as_list, as_object, as_text, copied, step, without
+from weft_codec._json import Object, as_list, as_object, as_text, compact, copied, step, without
 from weft_codec._rules.request import metaschema
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule
@@ -19,7 +19,7 @@ _NOT_STRICT = (
     *("maxItems", "uniqueItems", "contains", "minContains", "maxContains", "minProperties", "maxProperties"),
     *("oneOf", "not"),
 )
-FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid")
+_FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid")
 _TYPING = ("type", "$ref", "anyOf", "allOf", "enum", "const")
 _NOT_BESIDE_ANY_OF = ("type", "$ref", "allOf", "enum", "const", "properties", "required", "items", "format", "pattern")
 # Escapes and character classes are consumed whole, so that only a real lookaround, backreference or \b is captured.
@@ -38,12 +38,14 @@ KEYWORD = Rule("strict-keywords", f"a strict schema cannot hold this {{keyword!r
 
 def fitted(given: Object, path: str, review: Review, *, is_tool: bool, wrapped: bool = False) -> Object:
     root, untyped = copied(given), []
+    if path in review.from_class:
+        _relax(root, path, review)
     for place, schema in subschemas(root, path):
         place = place.replace(f".properties.{WRAPPER}", "", 1) if wrapped else place
         if not isinstance(schema, dict):
             review.found(BOOLEAN, place)
             continue
-        for keyword in unsupported_keywords(schema):
+        for keyword in _unsupported_keywords(schema):
             review.found(KEYWORD, step(place, keyword), keyword=keyword)
         if not (is_tool and schema is root) and not _has_type(schema, place, review):
             untyped.append(place)
@@ -54,6 +56,31 @@ def fitted(given: Object, path: str, review: Review, *, is_tool: bool, wrapped: 
     for place in untyped:
         review.found(NO_TYPE, place)
     return given if root == given else root
+
+
+DESCRIBED = Rule(
+    "strict-bound-described",
+    fix="the API cannot keep to this {keyword!r}, so it went into the description",
+    always=True,
+)
+_STRUCTURAL = ("oneOf", "anyOf", "allOf", "$ref", "enum", "const")
+
+
+def _relax(root: Object, path: str, review: Review) -> None:
+    """The class checks each value again, so nothing that the API is not told goes unchecked."""
+    for place, found in subschemas(root, path):
+        schema = as_object(found)
+        if "oneOf" in schema and "anyOf" not in schema:
+            schema["anyOf"] = schema.pop("oneOf")
+            schema.pop("discriminator", None)
+        if "properties" in schema and "patternProperties" not in schema:
+            schema.setdefault("additionalProperties", False)
+        keywords = [keyword for keyword in _unsupported_keywords(schema) if keyword not in _STRUCTURAL]
+        for keyword in keywords:
+            review.found(DESCRIBED, step(place, keyword), keyword=keyword)
+        if keywords:
+            bounds = ", ".join(f"{keyword}: {compact(schema.pop(keyword))}" for keyword in keywords)
+            schema["description"] = f"{as_text(schema.get('description'))} ({bounds})".lstrip()
 
 
 ENUM_TYPE = Rule(
@@ -80,7 +107,7 @@ def _close(schema: Object, path: str, review: Review, *, is_root_of_tool: bool) 
         schema["additionalProperties"] = False
 
 
-def unsupported_keywords(schema: Object) -> Iterator[str]:
+def _unsupported_keywords(schema: Object) -> Iterator[str]:
     yield from (keyword for keyword in _NOT_STRICT if keyword in schema)
     if schema.get("minItems", 0) not in (0, 1):
         yield "minItems"
@@ -94,7 +121,7 @@ def unsupported_keywords(schema: Object) -> Iterator[str]:
         yield "anyOf"
     if len(branches := as_list(schema.get("allOf"))) > 1 and not _can_merge(list(map(as_object, branches))):
         yield "allOf"
-    if schema.get("type") not in ("integer", "number") and schema.get("format", "uri") not in FORMATS:
+    if schema.get("type") not in ("integer", "number") and schema.get("format", "uri") not in _FORMATS:
         yield "format"
     if any(_REGEX_TOKEN.findall(as_text(schema.get("pattern")))):
         yield "pattern"

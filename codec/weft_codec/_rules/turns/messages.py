@@ -2,13 +2,14 @@
 
 from itertools import groupby, pairwise
 
-from weft_codec._api.kinds import THINKING, is_openai_message
+from weft_codec._api.kinds import THINKING
 from weft_codec._draft.nodes import EDITED, Block, Exchange, Message, blocks_in, text_block
 from weft_codec._json import as_object, as_text
 from weft_codec._rules.blocks.foreign import OPENAI
 from weft_codec._rules.blocks.text import TOLERATED_WHITESPACE, WHITESPACE
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule, on_exchanges
+from weft_codec._values.openai_shape import is_openai_message
 
 EMPTY_MESSAGE = "(empty message)"
 

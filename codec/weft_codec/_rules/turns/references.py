@@ -1,8 +1,8 @@
 """Blocks that point to a tool or to a source, which must be in the request."""
 
-from weft_codec._api.kinds import blocks_of, referenced_tools
+from weft_codec._api.kinds import defined_tools, referenced_tools
 from weft_codec._draft.nodes import Block, Exchange, blocks_in, text_block, walk
-from weft_codec._json import Object, as_count, as_list, as_object, as_text, kind_of
+from weft_codec._json import Object, as_count, as_list, as_object, kind_of
 from weft_codec._rules.blocks.calls import EMPTY_RESULT, RESULT_EMPTY
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule, on_exchanges
@@ -21,9 +21,7 @@ def tools(exchange: Exchange, review: Review) -> None:
 
 
 def _resolved(block: Block, review: Review) -> Block | None:
-    for change in (block.json, *blocks_of(block.json.get("tool_changes"))):
-        if definition := as_object(as_object(change.get("tool")).get("definition")):
-            review.carry.defined_tools.add(as_text(definition.get("name")))
+    review.carry.defined_tools.update(defined_tools(block.json))
     if block.kind in ("tool_addition", "tool_removal"):
         return None if _dangles(block.json.get("tool"), block.path, review) else block
     if block.kind == "tool_search_tool_result":

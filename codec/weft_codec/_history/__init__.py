@@ -1,0 +1,1 @@
+"""From one transcript to another: shorter, rid of what was rejected, or in the OpenAI format."""

@@ -1,0 +1,106 @@
+"""Where a transcript can be cut, and what must stay with the part that is kept."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
+
+from weft_codec._api.kinds import SERVER_CALLS, defined_tools, is_running, is_server_result, referenced_tools
+from weft_codec._history.parts import parts_of
+from weft_codec._json import Object, as_object, as_text, kind_of
+from weft_codec._values.messages import Message
+from weft_codec._values.parts import OpaquePart, ToolCallPart, ToolResultPart
+
+
+def _answers(message: Message) -> bool:
+    return any(isinstance(part, ToolResultPart) for part in message.content)
+
+
+def _is_written(message: Message) -> bool:
+    """Whether the user wrote it. Some histories keep results in a user's message."""
+    return message.role == "user" and {type(part) for part in message.content} != {ToolResultPart}
+
+
+class Cuts:
+    """A cut is the index of the first message of the part that is kept whole."""
+
+    def __init__(self, messages: Sequence[Message]) -> None:
+        self._messages = messages
+        self._leading = len(list(takewhile(lambda message: message.role == "system", messages)))
+        roles = enumerate(pairwise(["", *(message.role for message in messages)]))
+        turns = [at for at, (before, role) in roles if role == "assistant" != before]
+        edges = [self._leading, *turns, len(messages)]
+        self._exchange = {at: range(start, stop) for start, stop in pairwise(edges) for at in range(start, stop)}
+        written = [at for at, message in enumerate(messages) if _is_written(message)]
+        self._needs: defaultdict[int, set[int]] = defaultdict(set)
+        """For a message, those that cannot go while it stays."""
+        self._compaction: list[int] = []
+        self._read_links()
+        self._pinned = [*written[:1], *written[-1:], *self._compaction]
+        self.last = turns[-1] if turns else len(messages)
+        """The cut that keeps the least."""
+        first = self._exchange[self._compaction[0]].start if self._compaction else self._leading
+        self.places = sorted({first, *(at for at in map(self._with_question, turns) if at > first), self.last})
+
+    def _with_question(self, turn: int) -> int:
+        """A reply is kept with what the user said just before it."""
+        start = turn
+        for at in reversed(range(self._leading, turn)):
+            message = self._messages[at]
+            if message.role not in ("user", "system") or _answers(message):
+                break
+            start = at if message.role == "user" else start
+        return start
+
+    def kept(self, cut: int) -> list[int]:
+        """The indexes of the messages that stay."""
+        kept = set(range(cut, len(self._messages)))
+        due = [*self._pinned, *(need for at, needs in self._needs.items() if at >= cut for need in needs)]
+        while due:
+            at = due.pop()
+            is_alone = _is_written(self._messages[at]) and not _answers(self._messages[at])
+            due += self._keep([at] if is_alone else self._exchange[at], kept)
+            # A system message that ends an exchange cannot come to stand before a user's.
+            for before, after in () if due else pairwise(sorted(kept)):
+                if after > before + 1 and self._messages[before].role == "system":
+                    due += self._keep(self._exchange[after], kept)
+        return [*range(self._leading), *sorted(kept)]
+
+    def _keep(self, indexes: Sequence[int], kept: set[int]) -> list[int]:
+        """Gives what the new ones need."""
+        new = [at for at in indexes if at not in kept]
+        kept.update(new)
+        return [need for at in new for need in self._needs.get(at, ())]
+
+    def _read_links(self) -> None:
+        """Most calls are answered within their exchange. These are the ties that can reach further."""
+        sources: dict[str, int] = {}
+        calls: dict[str, int] = {}
+        for (at, *_), part in parts_of(self._messages):
+            uses: list[str] = []
+            if isinstance(part, ToolCallPart):
+                calls[part.id], uses = at, [f"tool {part.name}", _caller(part.extra)]
+            elif isinstance(part, ToolResultPart):
+                uses = [f"running {part.call_id}"]
+                if is_running(part.extra):
+                    sources.setdefault(uses[0], calls.get(part.call_id, at))
+            elif isinstance(part, OpaquePart):
+                uses = self._read_block(part.block, at, sources)
+            for source in sources.keys() & uses:
+                self._needs[at].add(sources[source])
+
+    def _read_block(self, block: Object, at: int, sources: dict[str, int]) -> list[str]:
+        kind = kind_of(block)
+        if kind == "compaction" and block.get("content"):
+            self._compaction = [at]
+        if kind in SERVER_CALLS:
+            sources[f"call {block.get('id')}"] = at
+        if is_server_result(kind) and (call := sources.get(f"call {block.get('tool_use_id')}")) is not None:
+            self._needs[call].add(at)
+        sources |= {f"tool {name}": at for name in defined_tools(block)}
+        names = list(referenced_tools(block))
+        # A toolset's definition does not name its tools.
+        return [_caller(block), f"call {block.get('tool_use_id')}", *(f"tool {n}" for n in names + [""] * bool(names))]
+
+
+def _caller(fields: Object) -> str:
+    return f"call {as_text(as_object(fields.get('caller')).get('tool_id'))}"

@@ -1,0 +1,214 @@
+"""Chat Completions messages as a transcript. This only maps: repairs are left to `encode`."""
+
+import base64
+from collections.abc import Iterable, Mapping
+from typing import Any, get_args
+
+import attrs
+
+from weft_codec._api.from_wire import from_block
+from weft_codec._api.kinds import NEVER_MARKED, THINKING, is_known_markable
+from weft_codec._api.media import ANY_IMAGE, PDF, PLAIN_TEXT, read_data_url, sniffed_type
+from weft_codec._errors import LoadError
+from weft_codec._json import MAX_BODY_DEPTH, Object, as_object, as_text, freeze, kind_of, step, without
+from weft_codec._values.fields import cache_of
+from weft_codec._values.messages import Message
+from weft_codec._values.notes import Note
+from weft_codec._values.parts import (
+    FilePart,
+    Part,
+    ReasoningPart,
+    RedactedReasoningPart,
+    ResultPart,
+    TextPart,
+    ToolCallPart,
+    ToolResultPart,
+)
+from weft_codec._values.storage import loading
+
+_KEYS = {
+    **dict.fromkeys(("system", "developer", "user"), ()),
+    "assistant": ("tool_calls", "function_call", "refusal", "thinking_blocks", "reasoning_content"),
+    **dict.fromkeys(("tool", "function"), ("tool_call_id", "name", "is_error")),
+}
+"""For each role, what is carried beside the content."""
+_THOUGHTS = (ReasoningPart, RedactedReasoningPart)
+
+
+def from_openai(messages: Iterable[object]) -> tuple[list[Message], tuple[Note, ...]]:
+    """The transcript, and a note for each thing that it could not carry. Raises LoadError, naming the place.
+
+    A message may be a dict or one of the `openai` package's objects.
+    """
+    if isinstance(messages, (str, bytes)):
+        raise LoadError("must be a list, not text; parse it with json.loads first", path="messages")
+    if isinstance(messages, Mapping) or hasattr(messages, "model_dump") or not isinstance(messages, Iterable):
+        raise LoadError(f"must be a list, not {type(messages).__name__}", path="messages")
+    reader = _Reader()
+    turns: list[tuple[Any, list[Part]]] = []
+    for path, item in _objects(list(messages), "messages"):
+        with loading(path):
+            role, parts = reader.message(item, path)
+        if role == "tool" and turns and turns[-1][0] == "tool":
+            turns[-1][1].extend(parts)
+        else:
+            turns.append((role, parts))
+    return [Message(role, parts) for role, parts in turns], tuple(reader.notes)
+
+
+def _object(value: Any, path: str) -> Object:
+    value = value.model_dump(exclude_none=True, warnings=False) if hasattr(type(value), "model_dump") else value
+    if not isinstance(value, Mapping):
+        raise LoadError(f"must be an object, not {type(value).__name__}", path=path)
+    return dict(value)
+
+
+def _objects(values: object, path: str) -> list[tuple[str, Object]]:
+    if values is not None and not isinstance(values, (list, tuple)):
+        raise LoadError(f"must be a list, not {type(values).__name__}", path=path)
+    return [(f"{path}[{at}]", _object(value, f"{path}[{at}]")) for at, value in enumerate(values or ())]
+
+
+def _text(holder: Object, key: str, path: str, default: str | None = None) -> str:
+    value = default if holder.get(key) is None else holder[key]
+    if not isinstance(value, str):
+        raise LoadError("is missing" if value is None else "must be a string", path=f"{path}.{key}")
+    return value
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.notes: list[Note] = []
+        self._names: dict[str, str] = {}
+        """The tool that each id called."""
+        self._function_call = ""
+        """The id that was made up for the last `function_call`, until it is answered."""
+
+    def _lose(self, path: str, what: str) -> None:
+        self.notes.append(Note("not-converted", path, what))
+
+    def _lose_others(self, item: Object, path: str, *carried: str) -> None:
+        for key in without(item, *carried, "index", "cache_control"):
+            if item[key] not in (None, "", [], {}):
+                self._lose(step(path, key), "left out: a transcript has no place for it")
+
+    def message(self, item: Object, path: str) -> tuple[str, list[Part]]:
+        if (role := as_text(item.get("role"))) not in _KEYS:
+            raise LoadError(f"must be one of {', '.join(_KEYS)}", path=f"{path}.role")
+        self._lose_others(item, path, "role", "content", *_KEYS[role])
+        parts = self._content(item.get("content"), f"{path}.content")
+        if role == "assistant":
+            parts = self._reply(item, parts, path)
+        elif role in ("tool", "function"):
+            parts = [self._result(item, parts, path)]
+        if parts and (cache := cache_of(item)) and not isinstance(parts[-1], _THOUGHTS):
+            parts[-1] = attrs.evolve(parts[-1], cache=cache)
+        return {"developer": "system", "function": "tool"}.get(role, role), parts
+
+    def _reply(self, item: Object, said: list[Part], path: str) -> list[Part]:
+        blocks = _objects(item.get("thinking_blocks"), f"{path}.thinking_blocks")
+        thoughts = [part for at, block in blocks if (part := self._part(block, at)) and part not in said]
+        reasoning = _text(item, "reasoning_content", path, "")
+        if reasoning and not any(isinstance(part, ReasoningPart) for part in (*thoughts, *said)):
+            thoughts.append(ReasoningPart(reasoning))
+        refusal = [TextPart(text)] if (text := _text(item, "refusal", path, "")) else []
+        calls = [self._call(call, at) for at, call in _objects(item.get("tool_calls"), f"{path}.tool_calls")]
+        if item.get("function_call"):
+            self._function_call = _made_up_id(path)
+            calls.append(self._call({"id": self._function_call, "function_call": item["function_call"]}, path))
+        inline = {part.id: part.name for part in said if isinstance(part, ToolCallPart)}
+        self._names |= inline | {call.id: call.name for call in calls}
+        return [*thoughts, *said, *refusal, *(call for call in calls if call.id not in inline)]
+
+    def _call(self, call: Object, path: str) -> ToolCallPart:
+        key = next((key for key in ("function_call", "custom") if call.get(key)), "function")
+        function = _object(call.get(key), place := f"{path}.{key}")
+        self._lose_others(call, path, "id", "type", key)
+        given = {"input": function.get("input")} if key == "custom" else function.get("arguments")
+        with loading(place):
+            return ToolCallPart(
+                _text(call, "id", path, ""), _text(function, "name", place), given, cache=cache_of(call)
+            )
+
+    def _result(self, item: Object, parts: list[Any], path: str) -> ToolResultPart:
+        if item["role"] == "function":
+            call_id, self._function_call = self._function_call or _made_up_id(path), ""
+        else:
+            call_id = _text(item, "tool_call_id", path)
+        content = [part for part in parts if isinstance(part, get_args(ResultPart))]
+        if len(content) < len(parts):
+            self._lose(f"{path}.content", "left out: a result cannot hold thinking, a call or another result")
+        is_text = not isinstance(item.get("content"), (list, tuple))
+        name = _text(item, "name", path, self._names.get(call_id, ""))
+        return ToolResultPart(
+            call_id, as_text(item.get("content")) if is_text else content, item.get("is_error") is True, name=name
+        )
+
+    def _content(self, content: object, path: str) -> list[Part]:
+        if content is None or isinstance(content, str):
+            return [TextPart(content)] if content else []
+        if not isinstance(content, (list, tuple)):
+            raise LoadError(f"must be a string, a list or null, not {type(content).__name__}", path=path)
+        blocks = [{"type": "text", "text": item} if isinstance(item, str) else item for item in content]
+        return [part for at, block in _objects(blocks, path) if (part := self._part(block, at))]
+
+    def _part(self, block: Object, path: str) -> Part | None:
+        kind = kind_of(block) or _text(block, "type", path)
+        if kind in ("text", "refusal") and not block.get("citations"):
+            self._lose_others(block, path, "type", kind)
+            return TextPart(_text(block, kind, path), cache=cache_of(block))
+        if kind == "image_url":
+            return attrs.evolve(self._image(block.get(kind), f"{path}.{kind}"), cache=cache_of(block))
+        if kind == "file":
+            return attrs.evolve(
+                self._file(_object(block.get(kind), f"{path}.file"), f"{path}.file"), cache=cache_of(block)
+            )
+        if kind == "reasoning" and "reasoning" in block:  # LangChain's standard form of thinking.
+            return ReasoningPart(_text(block, kind, path, ""), as_text(as_object(block.get("extras")).get("signature")))
+        if is_known_markable(kind) or kind in THINKING | NEVER_MARKED | {"tool_reference"}:
+            with loading(path):
+                plain = freeze(without(block, "index", "partial_json"), "block", MAX_BODY_DEPTH).thaw()
+            return from_block(plain, path)
+        self._lose(path, f"left out: Claude takes no part of type {kind[:80]!r}")
+        return None
+
+    def _image(self, given: object, path: str) -> FilePart:
+        image = {"url": given} if isinstance(given, str) else _object(given, path)
+        self._lose_others(image, path, "url", "format", *["detail"] * (image.get("detail") == "auto"))
+        return _from_url(_text(image, "url", path), ANY_IMAGE, f"{path}.url")
+
+    def _file(self, file: Object, path: str) -> FilePart:
+        name, declared = _text(file, "filename", path, ""), _text(file, "format", path, "")
+        if file.get("file_data") is not None:
+            part = _from_data(_text(file, "file_data", path), declared, name, f"{path}.file_data")
+        elif "://" in (file_id := _text(file, "file_id", path)) or not file_id:
+            part = _from_url(file_id, declared or PDF, f"{path}.file_id")
+        else:
+            part = FilePart(declared or PDF, file_id=file_id)
+            if file_id.startswith("file-"):
+                self._lose(f"{path}.file_id", "only the id was carried; upload the file to Anthropic, or give its data")
+        is_named = name not in ("", "LC_AUTOGENERATED") and not part.media_type.startswith("image/")
+        return attrs.evolve(part, title=name) if is_named else part
+
+
+def _made_up_id(path: str) -> str:
+    return "function_call_" + "".join(filter(str.isdigit, path))
+
+
+def _from_url(url: str, media_type: str, path: str) -> FilePart:
+    if url and url[:5].lower() != "data:":
+        return FilePart(media_type, url=url)
+    if (read := read_data_url(url)) is None:
+        raise LoadError("must be a URL, or a data: URL that decodes", path=path)
+    return FilePart(read[0].removesuffix(";base64"), data=read[1])
+
+
+def _from_data(text: str, declared: str, name: str, path: str) -> FilePart:
+    if text[:5].lower() == "data:":
+        return _from_url(text, declared, path)
+    try:
+        data = base64.b64decode("".join(text.split()), validate=True)
+    except ValueError:
+        raise LoadError("must be base64, or a data: URL", path=path) from None
+    by_name = PLAIN_TEXT if "." in name and not name.lower().endswith(".pdf") else PDF
+    return FilePart(declared or sniffed_type(data) or by_name, data=data)

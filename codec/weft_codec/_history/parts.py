@@ -1,0 +1,85 @@
+"""Finding and replacing the parts of a transcript, those inside results too."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeAlias
+
+import attrs
+
+from weft_codec._api.media import block_type, essence, is_text
+from weft_codec._json import Object, as_count, as_list, as_object, as_text, kind_of
+from weft_codec._values.messages import Message
+from weft_codec._values.parts import FilePart, OpaquePart, Part, SearchResultPart, TextPart, ToolResultPart
+
+Place: TypeAlias = tuple[int, ...]
+"""The index of a message, of a part in it, and of a part inside that result if it is in one."""
+
+_INDEXED = {
+    "document": "document_index",
+    "web_fetch_tool_result": "document_index",
+    "search_result": "search_result_index",
+}
+
+
+def path_of(place: Place) -> str:
+    return f"messages[{place[0]}]" + "".join(f".content[{index}]" for index in place[1:])
+
+
+def parts_of(messages: Sequence[Message]) -> Iterator[tuple[Place, Part]]:
+    for at, message in enumerate(messages):
+        for index, part in enumerate(message.content):
+            yield (at, index), part
+            if type(part) is ToolResultPart and not isinstance(part.content, str):
+                yield from (((at, index, inner), item) for inner, item in enumerate(part.content))
+
+
+def kind_of_part(part: Part) -> str:
+    """The kind of block that a file, a search result or an opaque part is sent as. Empty for any other."""
+    if isinstance(part, FilePart):
+        return "document" if is_text(part.media_type) else block_type(essence(part.media_type))
+    return kind_of(part.block) if isinstance(part, OpaquePart) else "search_result" * isinstance(part, SearchResultPart)
+
+
+def stand_in(part: Part, why: str) -> TextPart:
+    return TextPart(f"({kind_of_part(part).replace('_', ' ')} left out: {why})", cache=getattr(part, "cache", False))
+
+
+def replaced(messages: Sequence[Message], changes: Mapping[Place, Part]) -> list[Message]:
+    """A message with no change stays the same object."""
+    result = list(messages)
+    for at in {place[0] for place in changes}:
+        parts = [changes.get((at, index), part) for index, part in enumerate(messages[at].content)]
+        for index, part in enumerate(parts):
+            if isinstance(part, ToolResultPart) and not isinstance(part.content, str):
+                inner = [changes.get((at, index, n), item) for n, item in enumerate(part.content)]
+                parts[index] = attrs.evolve(part, content=inner)  # type: ignore[arg-type]
+        result[at] = attrs.evolve(messages[at], content=parts)
+    return result
+
+
+def without_stale_citations(messages: Sequence[Message], gone: set[Place]) -> dict[Place, Part]:
+    """The changes that strip each citation whose source goes or moves up. `gone` names parts, or whole messages."""
+    cited = [(at, part) for at, part in parts_of(messages) if type(part) is TextPart and part._citations is not None]
+    if not cited:
+        return {}
+    counts: dict[str, int] = {}
+    first_gone: dict[str, int] = {}
+    kept_urls: dict[str, Place] = {}
+    searches_gone = False
+    for place, part in parts_of(messages):
+        kind, goes = kind_of_part(part), place in gone or place[:1] in gone
+        if key := _INDEXED.get(kind):
+            if goes:
+                first_gone.setdefault(key, counts.get(key, 0))
+            counts[key] = counts.get(key, 0) + 1
+        elif kind == "web_search_tool_result" and isinstance(part, OpaquePart):
+            searches_gone |= goes
+            for hit in () if goes else as_list(part.block.get("content")):
+                kept_urls.setdefault(as_text(as_object(hit).get("url")), place)
+
+    def holds(citation: Object, place: Place) -> bool:
+        if kind_of(citation) == "web_search_result_location":
+            return not searches_gone or kept_urls.get(as_text(citation.get("url")), place) < place
+        return all(key not in citation or as_count(citation[key]) < first for key, first in first_gone.items())
+
+    kept = ((at, part, [c for c in part.citations if holds(c, at)]) for at, part in cited if at[:1] not in gone)
+    return {at: attrs.evolve(part, citations=left) for at, part, left in kept if left != part.citations}

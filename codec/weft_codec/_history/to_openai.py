@@ -1,0 +1,133 @@
+"""A transcript as Chat Completions messages."""
+
+import base64
+from collections.abc import Iterable, Sequence
+
+from weft_codec._api.media import PDF, essence
+from weft_codec._api.to_wire import to_block
+from weft_codec._json import Object, without
+from weft_codec._values.fields import tuple_of
+from weft_codec._values.messages import Message
+from weft_codec._values.notes import Note
+from weft_codec._values.parts import (
+    FilePart,
+    Part,
+    ReasoningPart,
+    RedactedReasoningPart,
+    SearchResultPart,
+    TextPart,
+    ToolCallPart,
+    ToolResultPart,
+)
+
+_NO_PLACE = "left out: the OpenAI format has no place for it here"
+
+
+def to_openai(messages: Iterable[Message]) -> tuple[list[Object], tuple[Note, ...]]:
+    """The messages as plain JSON, and a note for each thing that they could not carry.
+
+    Thinking goes into `thinking_blocks` and `reasoning_content`, as litellm has it.
+    """
+    writer = _Writer()
+    given = enumerate(tuple_of(messages, "messages", Message))
+    return [item for at, message in given for item in writer.message(message, f"messages[{at}]")], tuple(writer.notes)
+
+
+def _placed(parts: Sequence[Part], path: str) -> list[tuple[str, Part]]:
+    return [(f"{path}.content[{at}]", part) for at, part in enumerate(parts)]
+
+
+def _content(parts: list[Object]) -> str | list[Object]:
+    return parts[0]["text"] if len(parts) == 1 and parts[0].get("text") else parts or ""
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.notes: list[Note] = []
+
+    def _lose(self, path: str, what: str = _NO_PLACE) -> None:
+        self.notes.append(Note("not-converted", path, what))
+
+    def _lose_fields(self, value: object, path: str, *names: str) -> None:
+        for name in (*names, "cache", "extra"):
+            if getattr(value, name, None):
+                self._lose(f"{path}.{name}")
+
+    def message(self, message: Message, path: str) -> list[Object]:
+        self._lose_fields(message, path, "paused")
+        parts = _placed(message.content, path)
+        if message.role == "assistant":
+            return [self._reply(parts, path)]
+        results: list[Object] = []
+        said: list[Object] = []
+        for at, part in parts:
+            if isinstance(part, ToolResultPart) and message.role != "system":
+                results.append(self._result(part, at, said))
+            elif message.role == "user" and isinstance(part, FilePart):
+                said += self._file(part, at)
+            elif message.role == "tool":
+                self._lose(at, "left out: a tool's output must be inside a result")
+            else:
+                said += self._text(part, at)
+        role = "system" if message.role == "system" else "user"
+        return results + [{"role": role, "content": _content(said)}] * bool(said or not results)
+
+    def _reply(self, parts: list[tuple[str, Part]], path: str) -> Object:
+        thoughts: list[Object] = []
+        said: list[Object] = []
+        calls: list[Object] = []
+        is_reordered = False
+        for at, part in parts:
+            if isinstance(part, (ReasoningPart, RedactedReasoningPart)):
+                is_reordered |= bool(said or calls)
+                thoughts.append(to_block(part))
+            elif isinstance(part, ToolCallPart):
+                self._lose_fields(part, at, "signature")
+                function = {"name": part.name, "arguments": part._args.text}
+                calls.append({"id": part.id, "type": "function", "function": function})
+            else:
+                is_reordered |= bool(calls)
+                said += self._text(part, at)
+        if is_reordered:
+            self._lose(path, "the order of its parts was lost: thinking comes first, then text, then calls")
+        reasoning = "".join(thought.get("thinking", "") for thought in thoughts)
+        more = {"tool_calls": calls, "thinking_blocks": thoughts, "reasoning_content": reasoning}
+        content = _content(said) or (None if calls else "")
+        return {"role": "assistant", "content": content, **{key: value for key, value in more.items() if value}}
+
+    def _result(self, result: ToolResultPart, path: str, after: list[Object]) -> Object:
+        """Its files are added to `after`."""
+        self._lose_fields(result, path, "is_error")
+        said: list[Object] = []
+        for at, part in [] if isinstance(result.content, str) else _placed(result.content, path):
+            if not isinstance(part, FilePart):
+                said += self._text(part, at)
+            elif moved := self._file(part, at):
+                self._lose(at, "moved to a user message after the results, since a tool message holds only text")
+                after += moved
+        content = result.content if isinstance(result.content, str) else said or ""
+        return {"role": "tool", "tool_call_id": result.call_id, "content": content}
+
+    def _text(self, part: Part, path: str) -> list[Object]:
+        if isinstance(part, TextPart):
+            self._lose_fields(part, path, "citations")
+            return [{"type": "text", "text": part.text}]
+        if isinstance(part, SearchResultPart):
+            self._lose(path, "a search result became plain text")
+            return [{"type": "text", "text": "\n".join([part.title, part.source, *(p.text for p in part.content)])}]
+        self._lose(path)
+        return []
+
+    def _file(self, part: FilePart, path: str) -> list[Object]:
+        url = part.url
+        if part.data is not None:
+            url = f"data:{part.media_type.replace(' ', '')};base64,{base64.b64encode(part.data).decode()}"
+        if url and essence(part.media_type).startswith("image/"):
+            self._lose_fields(part, path, "title", "context", "citations")
+            return [{"type": "image_url", "image_url": {"url": url}}]
+        if part.data is None and not (part.file_id and essence(part.media_type) == PDF):
+            self._lose(path)
+            return []
+        self._lose_fields(part, path, "context", "citations")
+        file = {"file_id": part.file_id, "file_data": url, "filename": part.title}
+        return [{"type": "file", "file": without(file, *(key for key in file if not file[key]))}]

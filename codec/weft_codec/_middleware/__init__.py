@@ -1,0 +1,1 @@
+"""All of the `Repair` middleware that needs no IO."""

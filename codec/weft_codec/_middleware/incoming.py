@@ -1,0 +1,80 @@
+"""What a middleware does to a reply: it gives tools their own names back, and sees whether a stream was whole."""
+
+import json
+from contextlib import suppress
+
+from weft_codec._api.names import Alias
+from weft_codec._json import Object, as_list, as_object, as_text, kind_of, parse
+
+_OF_THE_MESSAGE = ("message_start", "message_delta", "error")
+
+
+class Restorer:
+    """For one reply. Whatever it does not understand passes unchanged."""
+
+    def __init__(self, aliases: tuple[Alias, ...]) -> None:
+        self.id = ""
+        self.has_ended = False
+        """Whether a stop reason came, or an error, which the SDK raises by itself."""
+        self._aliases = {alias.wire_name: alias for alias in aliases}
+        self._held: dict[int, tuple[Alias, list[str]]] = {}
+
+    def message(self, body: Object) -> Object:
+        self.id, self.has_ended = as_text(body.get("id")), bool(body.get("stop_reason"))
+        lists = (key for key in ("content", "incomplete_content") if as_list(body.get(key)))
+        return body | {key: list(map(self._block, body[key])) for key in lists}
+
+    def feed(self, name: str | None, data: str) -> list[Object] | None:
+        """The events to send in place of this one, or None to send it as it came."""
+        if not self._aliases and name not in _OF_THE_MESSAGE:
+            return None
+        self.has_ended |= name == "error"
+        try:
+            event = as_object(json.loads(data))
+        except (ValueError, RecursionError):
+            return None
+        events = self._restored(event) if kind_of(event) else [event]
+        return None if events == [event] else events
+
+    def _restored(self, event: Object) -> list[Object]:
+        index, delta = event.get("index"), as_object(event.get("delta"))
+        index = index if type(index) is int else -1
+        match event["type"]:
+            case "message_start":
+                return [{**event, "message": self.message(as_object(event.get("message")))}]
+            case "content_block_start":
+                alias = self._alias_of(block := event.get("content_block"))
+                if alias and (alias.wrapped or alias.keys):
+                    self._held[index] = alias, []
+                return [{**event, "content_block": self._block(block)}]
+            case "content_block_delta" if index in self._held and kind_of(delta) == "input_json_delta":
+                self._held[index][1].append(as_text(delta.get("partial_json")))
+                return []
+            case "content_block_stop":
+                return [*self._released([index]), event]
+            case "message_delta":
+                self.has_ended |= bool(delta.get("stop_reason"))
+                return [*self._released(list(self._held)), event]
+        return [event]
+
+    def _alias_of(self, block: object) -> Alias | None:
+        is_call = kind_of(block) in ("tool_use", "incomplete_tool_use")
+        return self._aliases.get(as_text(as_object(block).get("name"))) if is_call else None
+
+    def _block(self, block: object) -> object:
+        if (alias := self._alias_of(block)) is None:
+            return block
+        args = as_object(as_object(block).get("input"))
+        return {**as_object(block), "name": alias.name, **({"input": alias.own_args(args)} if args else {})}
+
+    def _released(self, indexes: list[int]) -> list[Object]:
+        """Arguments can change their shape only once they are whole, so they come as one fragment."""
+        events = []
+        for index in filter(self._held.__contains__, indexes):
+            alias, pieces = self._held.pop(index)
+            text = "".join(pieces)
+            with suppress(ValueError, RecursionError):
+                text = json.dumps(alias.own_args(as_object(parse(text))))
+            delta = {"type": "input_json_delta", "partial_json": text}
+            events.append({"type": "content_block_delta", "index": index, "delta": delta})
+        return events

@@ -1,0 +1,129 @@
+"""How the API counts tokens, caches a prompt and cuts a reply, as far as a fake needs it."""
+
+import base64
+import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from weft_codec._api.kinds import blocks_of, lifetime
+from weft_codec._api.limits import LOOKBACK
+from weft_codec._history.tokens import pdf_tokens, picture_tokens
+from weft_codec._json import Object, as_list, as_object, as_text, compact, kind_of, without
+from weft_codec._toolkit.prompt import head_of, turns_of
+
+_CHARACTERS = 4
+"""To a token."""
+
+
+class Position(NamedTuple):
+    """A place at which the cache can end: the hash and the tokens of the prompt up to there."""
+
+    key: bytes
+    tokens: int
+    lifetime: str
+    """Of its marker; empty if it has none."""
+    number: int
+    """For the lookback."""
+
+
+def _tokens(item: object) -> int:
+    block = as_object(item)
+    source = as_object(block.get("source"))
+    if kind_of(block) == "image":
+        return picture_tokens(source)
+    with suppress(ValueError):
+        if kind_of(block) == "document" and kind_of(source) == "base64":
+            return pdf_tokens(base64.b64decode(as_text(source.get("data"))))
+    if inner := as_list(block.get("content")):
+        return _tokens(without(block, "content")) + sum(map(_tokens, inner))
+    return -(-len(as_text(block.get("text")) or compact(item)) // _CHARACTERS)
+
+
+def _markers(body: Object) -> Iterator[tuple[str, str]]:
+    lists = {"tools": body.get("tools"), "system": body.get("system")}
+    lists |= {f"messages[{at}].content": as_object(m).get("content") for at, m in enumerate(body["messages"])}
+    for path, blocks in lists.items():
+        for at, block in enumerate(blocks_of(blocks)):
+            marked = (item for item in (block, *blocks_of(block.get("content"))) if item.get("cache_control"))
+            yield from ((f"{path}[{at}]", lifetime(item["cache_control"])) for item in marked)
+
+
+def positions(body: Object, *, joins_runs: bool) -> list[Position]:
+    """`joins_runs` makes one position of a run of calls, or of results, as Anthropic's own API does."""
+    items = [item for _, section in head_of(body) for item in section]
+    before_messages = len(items)
+    for item in (item for turn in turns_of(body) for item in turn):
+        # What precedes a compaction is not read.
+        if kind_of(item[1]) == "compaction" and item[1].get("content"):
+            del items[before_messages:]
+        items.append(item)
+    markers, digest, last_kind = dict(_markers(body)), hashlib.sha256(), ""
+    result = [Position(b"", 0, "", 0)]
+    for path, value in items:
+        block = dict(sorted(value.items())) if isinstance(value, dict) else value
+        digest.update(ascii(block).encode())
+        if isinstance(value, dict) and (path.startswith(("tools", "system")) or ".content" in path):
+            in_run = joins_runs and kind_of(value) == last_kind and last_kind in ("tool_use", "tool_result")
+            last, last_kind = result[-1], kind_of(value)
+            result.append(
+                Position(
+                    digest.digest(), last.tokens + _tokens(value), markers.get(path, ""), last.number + (not in_run)
+                )
+            )
+    if body.get("cache_control"):
+        result[-1] = result[-1]._replace(lifetime=lifetime(body["cache_control"]))
+    return result
+
+
+def cached(prompt: list[Position], cache: set[bytes], minimum: int) -> tuple[Object, set[bytes]]:
+    """The input counts of `usage`, and the entries that the request writes."""
+    marks = [position for position in prompt if position.lifetime and position.tokens >= minimum]
+    in_reach = (p for p in prompt if any(p.tokens <= m.tokens and m.number - p.number < LOOKBACK for m in marks))
+    read = max((position.tokens for position in in_reach if position.key in cache), default=0)
+    written = max([read, *(mark.tokens for mark in marks)]) - read
+    for_an_hour = max([read, *(mark.tokens for mark in marks if mark.lifetime == "1h")]) - read
+    usage = {
+        "input_tokens": prompt[-1].tokens - read - written,
+        "cache_read_input_tokens": read,
+        "cache_creation_input_tokens": written,
+        "cache_creation": {
+            "ephemeral_1h_input_tokens": for_an_hour,
+            "ephemeral_5m_input_tokens": written - for_an_hour,
+        },
+    }
+    return usage, {mark.key for mark in marks}
+
+
+def _said(block: Object) -> str:
+    kind = kind_of(block)
+    return (
+        compact(block.get("input"))
+        if kind == "tool_use"
+        else as_text(block.get(kind))
+        if kind in ("text", "thinking")
+        else ""
+    )
+
+
+def within(reply: Object, max_tokens: int) -> tuple[Object, int]:
+    """The reply as far as `max_tokens` lets it come, and its tokens."""
+    content: list[Any] = as_list(reply.get("content"))
+    tokens = 0
+    for at, block in enumerate(map(as_object, content)):
+        text, room = _said(block), max_tokens - tokens
+        tokens += -(-len(text) // _CHARACTERS)
+        if tokens > max_tokens:
+            start, cut = (
+                text[: room * _CHARACTERS],
+                {**without(reply, "incomplete_content"), "stop_reason": "max_tokens"},
+            )
+            if kind_of(block) == "tool_use":
+                call = {"tool_use_id": block.get("id"), "name": block.get("name"), "partial_json": start}
+                return {
+                    **cut,
+                    "content": content[:at],
+                    "incomplete_content": [{"type": "incomplete_tool_use", **call}],
+                }, max_tokens
+            return {**cut, "content": content[:at] + [{**block, kind_of(block): start}] * bool(start)}, max_tokens
+    return reply, max(tokens, min(max_tokens, 1))

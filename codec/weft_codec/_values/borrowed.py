@@ -1,0 +1,78 @@
+"""Other libraries' objects: pydantic's, the SDK's tools and MCP's. They are known by their attributes."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+from weft_codec._errors import EncodeError
+from weft_codec._json import Frozen, Object, as_object, freeze, kind_of, without
+from weft_codec._values.fields import keywords
+
+_TOOL_OPTIONS = ("description", "strict", "defer_loading", "eager_input_streaming", "input_examples", "allowed_callers")
+
+
+@attrs.frozen(eq=False, repr=False)
+class ClassSchema(Frozen):
+    """The schema of a class that validates values itself, so that the API need not keep its bounds."""
+
+
+def is_model_class(value: object) -> bool:
+    return isinstance(value, type) and hasattr(value, "model_json_schema") and hasattr(value, "model_validate_json")
+
+
+def schema_of(value: Any, path: str) -> Frozen | None:
+    """A dict, or a pydantic class."""
+    if value is None or isinstance(value, (Mapping, Frozen)):
+        return None if value is None else freeze(value, path)
+    if not is_model_class(value):
+        raise TypeError(f"{path}: must be dict or a pydantic class, not {_described(value)}")
+    try:
+        schema = value.model_json_schema()
+    except Exception as error:
+        raise EncodeError(f"{value.__name__} has no JSON Schema: {str(error).splitlines()[0]}", path=path) from error
+    return ClassSchema(freeze(schema, path).text)
+
+
+def _described(value: object) -> str:
+    return f"the class {value.__name__}" if isinstance(value, type) else type(value).__name__
+
+
+def tool_fields(definition: Object) -> Object:
+    """The keywords of `Tool` for one of the API's definitions."""
+    rest = keywords(definition, "name", "input_schema", optional=_TOOL_OPTIONS)
+    return {"name": definition.get("name"), "input_schema": definition.get("input_schema"), **rest}
+
+
+def borrowed_tool(source: Any) -> Object:
+    """The keywords of `Tool` for what `Tool.of` takes."""
+    if is_model_class(source):
+        description = inspect.cleandoc(source.__doc__ or "")
+        return {"name": source.__name__, "description": description, "input_schema": schema_of(source, "source")}
+    if isinstance(source, Mapping):
+        return _from_definition(dict(source))
+    if hasattr(type(source), "to_dict") and hasattr(source, "call"):
+        fields = _from_definition(source.to_dict())
+        return {**fields, "input_schema": ClassSchema(freeze(fields["input_schema"], "source").text)}
+    if hasattr(type(source), "model_dump") and (hasattr(source, "input_schema") or hasattr(source, "inputSchema")):
+        return _from_definition(source.model_dump(by_alias=True, exclude_none=True))
+    kinds = "a pydantic class, a function under @anthropic.beta_tool, an MCP tool or a tool's dict"
+    raise TypeError(f"source: must be {kinds}, not {_described(source)}")
+
+
+def _from_definition(given: Object) -> Object:
+    if kind_of(given) not in ("", "custom", "function"):
+        raise EncodeError(f"is the built-in tool {given['type']!r}; declare it with ServerTool", path="source")
+    given = as_object(given.get("function")) or given
+    if "name" not in given:
+        raise EncodeError("a tool needs a name", path="source")
+    if "inputSchema" in given:
+        return {
+            "name": given.get("name"),
+            "description": given.get("description") or "",
+            "input_schema": given["inputSchema"],
+        }
+    if "parameters" in given:
+        given = {**without(given, "parameters"), "input_schema": given["parameters"]}
+    return tool_fields({key: value for key, value in given.items() if value is not None and key != "type"})

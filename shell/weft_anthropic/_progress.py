@@ -1,0 +1,100 @@
+"""What a stream knows of its reply, whether a model made it or a wrapper around one."""
+
+from collections import defaultdict
+from itertools import groupby
+from typing import Any
+
+from weft_anthropic._arguments import PartialArguments
+from weft_codec import (
+    Decoder,
+    ModelFinish,
+    ModelReasoningDelta,
+    ModelTextDelta,
+    ModelToolCallDelta,
+    Part,
+    PartialReply,
+    ReasoningPart,
+    StreamError,
+    TextPart,
+    ToolCallPart,
+    assistant,
+)
+from weft_codec._for_shell import call_at
+
+END: Any = object()
+
+
+class Progress:
+    """How far a reply has come. A model's own stream asks its decoder; a wrapper's knows only the events."""
+
+    def __init__(self) -> None:
+        self._decoder: Decoder | None = None
+        self._deltas: list[ModelTextDelta | ModelReasoningDelta] = []
+        self._fragments: defaultdict[int, list[str]] = defaultdict(list)
+        self._arguments: defaultdict[object, PartialArguments] = defaultdict(PartialArguments)
+        self._passed: tuple[type, ...] = ()
+        """The kinds of event of which nothing need be kept."""
+        self._finish: ModelFinish | None = None
+        self._error: Exception | None = None
+        self._started = self._closed = self._stopped = False
+
+    @property
+    def finish(self) -> ModelFinish:
+        """The complete reply. Raises StreamError until there is one."""
+        if self._finish is None:
+            message = "The reply is not complete: the stream failed, was left early, or is still to be read"
+            raise StreamError(message, partial=self.partial) from self._error
+        return self._finish
+
+    @property
+    def partial(self) -> PartialReply:
+        """The reply so far, without its tool calls."""
+        if self._decoder is not None:
+            return self._decoder.partial
+        if self._finish is not None:
+            said = (part for part in self._finish.message.content if not isinstance(part, ToolCallPart))
+            return PartialReply(assistant(*said), self._finish.usage)
+        parts: list[Part] = []
+        for (kind, _), deltas in groupby(self._deltas, lambda delta: (type(delta), delta.index)):
+            text = "".join(delta.text for delta in deltas)
+            parts.append(TextPart(text) if kind is ModelTextDelta else ReasoningPart(text))
+        return PartialReply(assistant(*parts))
+
+    @property
+    def request_id(self) -> str | None:
+        """The id to quote to support, once the response has begun. A wrapper's stream learns it at its end."""
+        request_id: str | None = getattr(self._decoder or self._finish or self._error, "request_id", None)
+        return request_id
+
+    def partial_args(self, index: int) -> dict[str, Any]:
+        """The arguments so far of the call at `index`, for display only. Long ones can lag by a tenth."""
+        if type(index) is not int:
+            raise TypeError(f"index: must be int, not {type(index).__name__}")
+        if self._decoder is None:
+            return self._arguments[index].read(self._fragments[index], has_ended=self._finish is not None)
+        if (call := call_at(self._decoder, index)) is None:
+            return {}
+        if not call.fragments:
+            return call.part.args if isinstance(call.part, ToolCallPart) else {}
+        return call.own_args(self._arguments[call].read(call.fragments, has_ended=call.ended))
+
+    def _stop_error(self) -> StreamError:
+        return StreamError("The stream was closed before its end", partial=self.partial, request_id=self.request_id)
+
+    def _settle(self, outcome: Any) -> Any:
+        """What a read gives or raises. Only a finish, or the reader's own leaving, makes for a quiet end."""
+        if self._stopped:
+            outcome = self._error or self._stop_error()
+        elif outcome is END and self._finish is None and not self._closed:
+            message = "The stream ended without a finish"
+            outcome = self._error or StreamError(message, partial=self.partial, retryable=True)
+        if isinstance(outcome, Exception):
+            self._error = outcome
+            raise outcome
+        if isinstance(outcome, ModelFinish):
+            self._finish = outcome
+        elif self._decoder is None and isinstance(outcome, (ModelTextDelta, ModelReasoningDelta)):
+            self._deltas.append(outcome)
+        elif self._decoder is None and isinstance(outcome, ModelToolCallDelta):
+            self._fragments[outcome.index].append(outcome.args)
+        return outcome

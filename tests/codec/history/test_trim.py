@@ -1,0 +1,217 @@
+"""`trim`, by example and by law."""
+
+import math
+import random
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, reject
+from hypothesis import strategies as st
+
+from tests.codec.history.support import OPTIONS, PDF, PNG, exchange, faults, one, run
+from weft_codec import (
+    EncodeError,
+    FilePart,
+    Message,
+    ModelRequest,
+    OpaquePart,
+    ReasoningPart,
+    RedactedReasoningPart,
+    SearchResultPart,
+    TextPart,
+    ToolCallPart,
+    ToolResultPart,
+    assistant,
+    encode,
+    tool_results,
+    trim,
+    user,
+)
+from weft_codec._history.parts import kind_of_part, parts_of
+from weft_codec._history.tokens import estimate
+from weft_codec.strategies import transcripts
+
+
+def least(messages):
+    return trim(messages, max_tokens=0)
+
+
+def images(messages):
+    return [part for _, part in parts_of(messages) if kind_of_part(part) == "image"]
+
+
+def test_what_fits_is_kept_as_the_same_objects():
+    messages = run(5)
+    for kept in (trim(messages), trim(iter(messages), max_tokens=11, max_images=0, count=one)):
+        assert kept is not messages
+        assert list(map(id, kept)) == list(map(id, messages))
+
+
+def test_a_run_with_one_user_message_loses_its_oldest_exchanges():
+    messages = [Message("system", "Be brief."), *run(30)]
+    assert trim(messages, max_tokens=30, count=one) == messages[:2] + messages[-20:]
+    assert least(messages) == messages[:2] + messages[-2:]
+
+
+def test_the_newest_instruction_stays_though_its_exchange_goes():
+    messages = [*run(2), user("Old."), *exchange(2), user("New."), *exchange(3), *exchange(4)]
+    assert least(messages) == [user("The task."), user("New."), *exchange(4)]
+
+
+def test_a_reply_stays_with_its_question():
+    chat = [message for n in range(20) for message in (user(f"Q{n}"), assistant(f"A{n}"))][:-1]
+    assert [message.text for message in trim(chat, max_tokens=7, count=one)] == [
+        "Q0",
+        "Q17",
+        "A17",
+        "Q18",
+        "A18",
+        "Q19",
+    ]
+
+
+def test_an_instruction_that_shares_a_message_with_results_keeps_their_calls():
+    call, results = exchange(1)
+    mixed = user(*results.content, "Also this.")
+    assert least([*run(1), call, mixed, *exchange(2), *exchange(3)]) == [user("The task."), call, mixed, *exchange(3)]
+
+
+def test_the_newest_compaction_stays_and_what_precedes_it_goes_first():
+    old, new = (assistant(OpaquePart({"type": "compaction", "content": text})) for text in ("Old.", "New."))
+    later = [new, user("Go on."), *run(9)[5:]]
+    messages = [*run(2), old, user("More."), *later]
+    assert trim(messages, max_tokens=len(messages) - 1, count=one) == [messages[0], *later]
+    assert least(messages) == [messages[0], *later[:2], *later[-2:]]
+
+
+def server(kind, **fields):
+    return OpaquePart({"type": kind, **fields})
+
+
+CODE = server("server_tool_use", id="srvtoolu_1", name="code_execution", input={})
+FROM_CODE = ToolCallPart(
+    "toolu_c", "read", {}, extra={"caller": {"type": "code_execution_20260120", "tool_id": "srvtoolu_1"}}
+)
+LONG = ToolCallPart("toolu_long", "wait", {})
+NEW_TOOL = server("tool_addition", tool={"type": "tool_definition", "definition": {"name": "later"}})
+TIES = {
+    "a server's result in a later turn": [
+        *(assistant(CODE, FROM_CODE), tool_results(FROM_CODE.result("1"))),
+        *(
+            assistant(server("code_execution_tool_result", tool_use_id="srvtoolu_1", content={}), "Done."),
+            user("Good."),
+        ),
+    ],
+    "a call that is still running": [
+        *(assistant(LONG), tool_results(ToolResultPart(LONG.id, "Begun.", extra={"status": "running"}))),
+        *exchange(7),
+        *(assistant("Waiting."), tool_results(LONG.result("Done."))),
+    ],
+    "a tool that a message defined": [
+        *(*exchange(7), Message("system", [NEW_TOOL]), *exchange(8), user("Use it.")),
+        *exchange(9, server("tool_reference", tool_name="later")),
+    ],
+}
+
+
+@pytest.mark.parametrize("name", TIES)
+def test_what_a_kept_message_depends_on_stays(name):
+    messages = [*run(3), *TIES[name]]
+    for budget in range(len(messages)):
+        kept = trim(messages, max_tokens=budget, count=one)
+        assert (faults(kept), len(kept) < len(messages)) == (set(), True)
+
+
+def test_a_citation_goes_if_its_source_goes_or_moves():
+    def cite(**where):
+        return {"type": "char_location", "cited_text": "A", **where}
+
+    def search(url):
+        call = server("server_tool_use", id=f"srvtoolu_{url}", name="web_search", input={})
+        return call, server("web_search_tool_result", tool_use_id=f"srvtoolu_{url}", content=[{"url": url}])
+
+    stay = [cite(document_index=0), {"type": "web_search_result_location", "url": "b"}]
+    go = [cite(document_index=1), cite(document_index=2), cite(search_result_index=0), {**stay[1], "url": "a"}]
+    hit = SearchResultPart("https://a", "A", "Text.")
+    messages = [user(PDF), *exchange(1, PDF, hit, PDF), assistant(*search("a"), "Found."), user(PDF, "And?")]
+    reply = Message("assistant", [*search("b"), TextPart("So.", citations=stay + go)], fingerprint="a.b")
+    kept = least([*messages, reply])
+    assert (kept[-1].content[-1].citations, kept[-1].fingerprint) == (stay, "a.b")
+
+
+def test_the_oldest_images_become_text_in_steps():
+    counts = [len(images(trim(run(turns, lambda n: [PNG]), max_images=6))) for turns in range(5, 14)]
+    assert counts == [5, 6, 4, 5, 6, 4, 5, 6, 4]
+    kept = trim([user(PNG, PDF), *exchange(1, PNG)], max_images=1)
+    assert kept == [user("(image left out: too many images)", PDF), *exchange(1, PNG)]
+
+
+def test_a_step_takes_no_image_that_the_model_has_yet_to_see():
+    assert len(images(trim([user(PNG), *exchange(1, *[PNG] * 6)], max_images=6))) == 6
+
+
+@pytest.mark.parametrize("speaks_every", [1, 7, 1000])
+def test_trimming_on_each_of_300_turns_misses_the_cache_on_at_most_one_in_ten(speaks_every):
+    sizes, messages, ends = random.Random(speaks_every), [user("The task.")], []
+    for turn in range(300):
+        messages += exchange(turn, "word " * int(sizes.paretovariate(1.5) * 40))
+        messages += [assistant("Done."), user(f"Next: {turn}")] * (turn % speaks_every == speaks_every - 1)
+        ends.append(len(messages))
+    tokens = {id(message): estimate(message) for message in messages}
+    budget = sum(tokens.values()) // 6
+    sent = [list(map(id, trim(messages[:end], max_tokens=budget, count=lambda m: tokens[id(m)]))) for end in ends]
+    assert sum(after[: len(before)] != before for before, after in pairwise(sent)) <= 30
+    assert budget / 2 < sum(map(tokens.get, sent[-1])) <= budget
+
+
+@given(transcripts() | transcripts(damaged=True), st.floats(0, 1), st.none() | st.integers(0, 3))
+def test_the_laws(messages, share, max_images):
+    budget = int(sum(map(estimate, messages)) * share)
+    kept = trim(messages, max_tokens=budget, max_images=max_images)
+    floor = trim(messages, max_tokens=0, max_images=max_images)
+    assert sum(map(estimate, kept)) <= budget or kept == floor
+    assert max_images is None or len(images(kept)) <= max_images
+    shapes = [(m.role, len(m.content)) for m in kept]
+    written = [m for m in messages if m.role == "user" and not any(isinstance(p, ToolResultPart) for p in m.content)]
+    if all(message in written for message in messages if message.role == "user"):
+        assert all(("user", len(message.content)) in shapes for message in written[:1] + written[-1:])
+    last = max((at for at, message in enumerate(messages) if message.role == "assistant"), default=len(messages) - 1)
+    assert all(shapes[::-1][at] == (m.role, len(m.content)) for at, m in enumerate(messages[last:][::-1]) if written)
+    try:
+        before = {note.rule for note in encode(ModelRequest(messages), OPTIONS).notes}
+    except EncodeError:
+        reject()
+    assert {note.rule for note in encode(ModelRequest(kept), OPTIONS).notes} <= before
+
+
+@pytest.mark.parametrize(
+    ("part", "tokens"),
+    [
+        (TextPart("word " * 100), 200),
+        (TextPart("1," * 100), 200),
+        (ReasoningPart("", "s" * 300), 100),
+        (RedactedReasoningPart("d" * 300), 100),
+        (FilePart("image/png", data=PNG.data + b"\0\0\0\rIHDR" + (1000).to_bytes(4) * 2), 1296 + 50),
+        (FilePart("image/*", url="https://a/b"), 4784 + 50),
+        (FilePart("application/pdf", data=b"%PDF- /Type /Pages /Type /Page /Type/Page"), 7000 + 50),
+        (FilePart("application/pdf", file_id="file_1"), 35_000 + 50),
+    ],
+)
+def test_the_default_count(part, tokens):
+    assert estimate(user(part)) - estimate(user()) == tokens
+
+
+@pytest.mark.parametrize(
+    ("keywords", "error"),
+    [
+        ({"max_tokens": "9"}, TypeError),
+        ({"max_tokens": -1}, EncodeError),
+        ({"max_images": True}, TypeError),
+        ({"count": 5}, TypeError),
+        ({"count": lambda message: None, "max_tokens": 1}, TypeError),
+        ({"count": lambda message: math.nan, "max_tokens": 1}, EncodeError),
+    ],
+)
+def test_a_wrong_argument_is_named(keywords, error):
+    with pytest.raises(error, match=f"^{next(iter(keywords))}: "):
+        trim(run(1), **keywords)

@@ -1,0 +1,187 @@
+"""What comes back through `Repair`."""
+
+import asyncio
+import gzip
+import json
+
+import anthropic
+import httpx2
+import pytest
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+
+from tests.shell.middleware.support import CLEAN, MODEL, ODD_TOOLS, call_of
+from tests.shell.middleware.test_requests import CLOUDS, mending, streamed
+from tests.shell.support import KEY, spoiled
+from weft_anthropic import Repair, _middleware
+from weft_anthropic.testing import FakeAPI, Fault
+from weft_codec import CutCall, ModelFinish, assistant, reply_events
+
+WITH_TOOLS = {**CLEAN, "tools": ODD_TOOLS}
+OWN_CALLS = [("files.read", {"path": "a.txt"}), ("query", {"$top": 3})]
+
+
+def both_calls(request):
+    [key] = request.tools[1].input_schema["properties"]
+    first = call_of(request, {"wrapped_input": {"path": "a.txt"}})
+    return assistant("Looking.", first, call_of(request, {key: 3}, 1, "toolu_10"))
+
+
+def calls_in(message):
+    return [(block.name, block.input) for block in message.content if block.type == "tool_use"]
+
+
+def in_memory(respond, *middleware):
+    http_client = httpx2.Client(transport=httpx2.MockTransport(respond))
+    return anthropic.Anthropic(api_key=KEY, http_client=http_client, middleware=middleware or [Repair()], max_retries=0)
+
+
+@pytest.mark.parametrize("platform", CLOUDS)
+def test_tools_come_back_under_the_callers_names_and_shapes(sync, platform):
+    api, (kind, keywords) = sync.serve(both_calls), CLOUDS[platform]
+    messages = sync.client(kind, base_url=api.url, middleware=[Repair(platform=platform)], **keywords).messages
+    assert calls_in(messages.create(**WITH_TOOLS)) == calls_in(streamed(messages, **WITH_TOOLS)) == OWN_CALLS
+    with messages.with_streaming_response.create(**WITH_TOOLS) as response:
+        assert calls_in(response.parse()) == OWN_CALLS
+
+
+def test_so_too_in_async_code():
+    async def main():
+        client = (
+            FakeAPI(
+                both_calls,
+            )
+            .async_client()
+            .with_options(middleware=[Repair()])
+        )
+        async with client.messages.stream(**WITH_TOOLS) as stream:
+            return await stream.get_final_message(), await client.messages.create(**WITH_TOOLS)
+
+    assert list(map(calls_in, asyncio.run(main()))) == [OWN_CALLS] * 2
+
+
+def test_a_cut_call_gets_its_name_back_and_keeps_its_text():
+    def cut(request):
+        return ModelFinish(
+            "max_tokens", cut_calls=[CutCall("toolu_1", request.tools[0].name, '{"wrapped_input": {"pa')]
+        )
+
+    messages = mending(FakeAPI(cut)).messages
+    assert messages.create(**WITH_TOOLS).to_dict()["incomplete_content"][0]["name"] == "files.read"
+    _, start, delta, *_ = messages.create(**WITH_TOOLS, stream=True)
+    assert (start.content_block.name, delta.delta.partial_json) == ("files.read", '{"wrapped_input": {"pa')
+
+
+@pytest.mark.parametrize("after", [0, 1, 4, -2])
+def test_a_stream_that_ends_before_its_stop_reason_raises(after):
+    with pytest.raises(anthropic.APIConnectionError, match="before its stop reason"):
+        list(mending(FakeAPI(Fault.cut(after=after))).messages.create(**CLEAN, stream=True))
+
+
+def test_so_does_an_async_one():
+    async def main():
+        client = FakeAPI(Fault.cut()).async_client().with_options(middleware=[Repair()])
+        return [event async for event in await client.messages.create(**CLEAN, stream=True)]
+
+    with pytest.raises(anthropic.APIConnectionError):
+        asyncio.run(main())
+
+
+def test_a_cut_after_the_stop_reason_is_no_failure():
+    assert streamed(mending(FakeAPI(Fault.cut("Hi", after=-1))).messages, **CLEAN).content[0].text == "Hi"
+
+
+def test_an_error_event_stays_the_sdks_error():
+    with pytest.raises(anthropic.APIStatusError, match="overloaded_error"):
+        streamed(mending(FakeAPI(Fault.error_event())).messages, **CLEAN)
+
+
+def test_a_stream_passes_byte_for_byte_whatever_is_in_it():
+    odd = [b"event: ping\ndata: not json\n\n", b'event: new\ndata: {"type": "new"}\n\n']
+    api = FakeAPI(lambda request: spoiled(lambda steps: [*odd, *steps], {"content": [], "stop_reason": "end_turn"}))
+    bodies = []
+    for client, body in ((api.client(), CLEAN), (mending(api), WITH_TOOLS)):
+        with client.messages.with_streaming_response.create(**body, stream=True) as response:
+            bodies.append(response.read())
+        assert response.elapsed.total_seconds() > 0
+    assert bodies[0] == bodies[1]
+
+
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_a_compressed_stream_is_seen_through(is_whole):
+    events = reply_events({"content": [{"type": "text", "text": "Hi"}], "stop_reason": "end_turn"})
+    text = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events[: None if is_whole else 3])
+    headers = {"content-encoding": "gzip", "content-type": "text/event-stream"}
+    client = in_memory(lambda request: httpx2.Response(200, headers=headers, content=gzip.compress(text.encode())))
+    if is_whole:
+        assert [event.type for event in client.messages.create(**CLEAN, stream=True)] == [e["type"] for e in events]
+    else:
+        with pytest.raises(anthropic.APIConnectionError):
+            list(client.messages.create(**CLEAN, stream=True))
+
+
+def test_a_ready_value_from_another_middleware_passes():
+    assert in_memory(None, Repair(), lambda request, call_next: "cached").messages.create(**WITH_TOOLS) == "cached"
+
+
+def test_an_abandoned_stream_frees_its_connection(sync):
+    api = sync.serve(Fault.stall(after=3))
+    client = sync.client(api_key=KEY, base_url=api.url, middleware=[Repair()])
+    with client.messages.create(**CLEAN, stream=True) as stream:
+        next(stream)
+    assert api.is_left()
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_span_says_what_it_would_without_it(stream):
+    exporter, provider = InMemorySpanExporter(), TracerProvider()
+    provider.add_span_processor(SimpleSpanProcessor(exporter))
+    for middleware in ([], [Repair()]):
+        client = (
+            FakeAPI("Hi").client().with_options(middleware=middleware, open_telemetry={"tracer_provider": provider})
+        )
+        list(client.messages.create(**CLEAN, stream=stream))
+    bare, ours = (
+        {k: v for k, v in span.attributes.items() if "time" not in k} for span in exporter.get_finished_spans()
+    )
+    assert ours == bare
+    assert "gen_ai.usage.output_tokens" in ours
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_the_tool_runner_finds_a_renamed_tool_on_every_turn_of_its_thread(stream):
+    ran, names = [], []
+
+    @anthropic.beta_tool(name="files.read")
+    def read(path: str) -> str:
+        ran.append(path)
+        return "Text."
+
+    def model(request):
+        names.extend(tool.name for tool in request.tools)
+        call = {"type": "tool_use", "id": f"toolu_{len(ran)}", "name": names[0], "input": {"path": str(len(ran))}}
+        reply = {
+            "id": f"msg_{len(ran)}",
+            "role": "assistant",
+            "content": [call],
+            "stop_reason": "tool_use",
+            "usage": {},
+        }
+        return reply if len(ran) < 3 else "Done."
+
+    api = FakeAPI(model)
+    last = mending(api).beta.messages.tool_runner(**CLEAN, tools=[read], stream=stream).until_done()
+    assert (ran, last.content[0].text) == (["0", "1", "2"], "Done.")
+    assert ["tools" in sent.body for sent in api.requests] == [True, False, False, False]
+
+
+def test_a_thread_keeps_its_renamings_for_a_bounded_time(monkeypatch):
+    monkeypatch.setattr(_middleware, "_MOST_THREADS", 2)
+    messages = mending(api := FakeAPI(lambda request: "Yes.")).beta.messages
+    first = messages.create(**WITH_TOOLS, thread={"type": "create"})
+    thread, choice = {"type": "continue", "previous_message_id": first.id}, {"type": "tool", "name": "files.read"}
+    for _ in range(3):
+        messages.create(model=MODEL, max_tokens=9, messages=CLEAN["messages"], thread=thread, tool_choice=choice)
+    wire_name = api.requests[0].body["tools"][0]["name"]
+    assert [sent.body["tool_choice"]["name"] for sent in api.requests[1:]] == [wire_name, wire_name, "files.read"]

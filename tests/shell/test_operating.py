@@ -1,0 +1,134 @@
+"""What an operator reads: ids, rate limits, arguments so far, and cost."""
+
+import json
+import sys
+from decimal import Decimal
+
+import pytest
+
+from tests.shell.support import HELLO
+from weft_anthropic import _arguments, cost
+from weft_anthropic.testing import FakeAPI, Fault
+from weft_codec import (
+    ModelFinish,
+    ModelRequest,
+    ModelToolCallDelta,
+    Tool,
+    ToolCallPart,
+    Usage,
+    WeftError,
+    assistant,
+    decode_message,
+    dump_event,
+    user,
+)
+
+MILLION = 1_000_000
+
+
+def test_the_id_is_known_once_the_stream_is_open_and_the_limits_at_its_end(drive):
+    headers = {
+        "Anthropic-RateLimit-Tokens-Remaining": "9000",
+        "anthropic-ratelimit-tokens-reset": "2026-01-02T03:04:05Z",
+    }
+    api = drive.serve(Fault("Hi", lambda answer, framing: answer._replace(headers={**answer.headers, **headers})))
+    stream = drive.model(api).stream(HELLO)
+    assert stream.request_id is None
+    with stream:
+        assert stream.request_id == "req_fake_1"
+        wrapper = drive.wrap(list(stream))
+    list(wrapper)
+    assert wrapper.request_id == "req_fake_1"
+    limits = {"tokens-remaining": 9000, "tokens-reset": "2026-01-02T03:04:05Z"}
+    assert stream.finish.rate_limits == dump_event(stream.finish)["rate_limits"] == limits
+
+
+def shown(stream):
+    return [stream.partial_args(event.index) for event in stream if isinstance(event, ModelToolCallDelta)]
+
+
+def test_arguments_are_shown_as_they_come_in_the_callers_shape(drive):
+    tool = Tool("write", "", {"anyOf": [{"type": "object"}]})
+    calls = [
+        ToolCallPart("toolu_1", "write", {"wrapped_input": {"text": "Hello, world"}}),
+        ToolCallPart("toolu_2", "other", {}),
+    ]
+    with drive.in_process(FakeAPI(assistant("Writing.", *calls))).stream(
+        ModelRequest([user("Hi")], tools=[tool])
+    ) as stream:
+        assert shown(stream) == [{}] * 4 + [{"text": "Hello,"}, *[{"text": "Hello, world"}] * 2, {}]
+    assert [stream.partial_args(index) for index in range(4)] == [{}, {"text": "Hello, world"}, {}, {}]
+    with pytest.raises(TypeError, match=r"^index: "):
+        stream.partial_args("1")
+
+
+@pytest.mark.parametrize("row", ["plain", "} {} {} {}"])
+def test_asking_after_each_fragment_parses_a_bounded_multiple_of_the_text(sync, monkeypatch, row):
+    args, parsed, parse = {"rows": [{"name": row}] * 5000}, [], _arguments.jiter.from_json
+    monkeypatch.setattr(_arguments.jiter, "from_json", lambda data, **k: parsed.append(len(data)) or parse(data, **k))
+    text = json.dumps(args)
+    deltas = [ModelToolCallDelta(0, "toolu_1", "write", text[at : at + 20]) for at in range(0, len(text), 20)]
+    stream = sync.wrap([*deltas, ModelFinish("tool_calls")])
+    last = shown(stream)[-1]
+    assert len(last["rows"]) >= (5000 if row == "plain" else 4500)
+    assert (stream.partial_args(0), sum(parsed) < 25 * len(text)) == (args, True)
+
+
+def priced(model="claude-haiku-4-5", **usage):
+    return decode_message({"model": model, "content": [], "stop_reason": "end_turn", "usage": usage}, None)
+
+
+@pytest.mark.parametrize(
+    "model", ["claude-haiku-4-5", "us.anthropic.claude-haiku-4-5-20251001-v1:0", "claude-haiku-4-5@20251001"]
+)
+def test_cost_counts_each_kind_of_token_at_its_price(model):
+    usage = Usage(4 * MILLION, MILLION, MILLION, 2 * MILLION, MILLION, web_search_requests=100)
+    # Input 1, output 5, a read 0.1, writes 1.25 and 2, and the searches 1.
+    assert cost(ModelFinish("stop", usage=usage, model=model)) == Decimal("10.35")
+
+
+def test_a_batch_costs_half_and_fast_mode_more():
+    assert (
+        cost(priced(input_tokens=MILLION), batch=True)
+        == cost(priced(input_tokens=MILLION, service_tier="batch"))
+        == Decimal("0.5")
+    )
+    assert cost(priced("claude-opus-5", input_tokens=1000, speed="fast")) > cost(
+        priced("claude-opus-5", input_tokens=1000)
+    )
+
+
+def run(kind, model=None, output_tokens=0):
+    return {"type": kind, "model": model, "input_tokens": MILLION, "output_tokens": output_tokens}
+
+
+@pytest.mark.parametrize(
+    ("iterations", "dollars"),
+    [
+        ([run("compaction"), run("message")], 2),
+        ([run("compaction")], 2),
+        ([run("message"), run("advisor_message", "claude-opus-5")], 6),
+        ([run("message", "claude-opus-5", MILLION), run("fallback_message", "claude-haiku-4-5")], 31),
+        ([run("message", "claude-opus-5"), run("fallback_message", "claude-haiku-4-5")], 1),
+    ],
+)
+def test_cost_adds_each_run_at_its_own_models_price(iterations, dollars):
+    assert cost(priced(input_tokens=MILLION, iterations=iterations)) == dollars
+
+
+@pytest.mark.parametrize("model", ["my-gateway/default", ""])
+def test_a_model_without_a_price_is_an_error_and_never_zero(model):
+    with pytest.raises(WeftError, match=f"cannot price.*{model!r}"):
+        cost(priced(model))
+
+
+def test_without_the_extra_the_error_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "genai_prices", None)
+    with pytest.raises(WeftError, match=r"weft-anthropic\[cost\]"):
+        cost(priced())
+
+
+@pytest.mark.parametrize("name", ["finish", "batch"])
+def test_a_wrong_argument_of_cost_is_named(name):
+    with pytest.raises(TypeError, match=f"^{name}: "):
+        cost(**{"finish": priced(), name: "x"})
