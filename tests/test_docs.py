@@ -13,9 +13,11 @@ from typing import get_args
 import anthropic
 import pytest
 
+from tests import reference
 from weft_anthropic import Model
 from weft_anthropic.testing import FakeAPI, Fault
 from weft_codec import CutCall, ModelFinish, OpaquePart, ReasoningPart, TextPart, ToolCallPart, Usage, assistant
+from weft_codec._api.names import stand_in
 from weft_codec._values.notes import Rule
 
 ROOT = Path(__file__).parent.parent
@@ -59,6 +61,10 @@ SCRIPTS = {
     "docs/codec.md": ["Hello!", "Hello!"],
     "docs/content.md": [TextPart("Five days.", citations=[CITATION])],
     "docs/context.md": [
+        Fault.status(
+            400, {"error": {"message": "messages.0.content.1.pdf.source: The PDF specified is password protected."}}
+        ),
+        "I could not open it.",
         COMPACTED,
         finish("stop", "First, a backup.", usage=Usage(900, 5), extra={"context_management": {"applied_edits": []}}),
     ],
@@ -68,7 +74,9 @@ SCRIPTS = {
         Fault.error_event(after=1),
         "Once upon a time, a retry worked.",
     ],
-    "docs/server-tools.md": [
+    "docs/existing-app.md": ["Nothing was deleted.", "Hello!", "It is noon."],
+    "docs/tools.md": [
+        ToolCallPart("toolu_1", stand_in("files.read"), {"wrapped_input": {"path": "notes.txt"}}),
         finish("paused", server_call("web_search"), server_result("web_search"), container="container_1"),
         finish("paused", server_call("bash_code_execution")),
         assistant(server_result("bash_code_execution"), "About 800 mm a year."),
@@ -76,13 +84,10 @@ SCRIPTS = {
         ToolCallPart("toolu_2", "clock", {}),
     ],
     "docs/structured-output.md": [
-        assistant(THOUGHT, '{"city": "Paris", "country": "France"}'),
+        assistant(THOUGHT, '{"city": "Paris", "stars": 5}'),
         finish("max_tokens", '{"city": "Mad'),
     ],
     "docs/thinking.md": [assistant(THOUGHT, "No.")],
-    "docs/tools.md": [
-        lambda request: ToolCallPart("toolu_1", request.tools[0].name, {"wrapped_input": {"path": "notes.txt"}})
-    ],
 }
 
 
@@ -138,8 +143,8 @@ def test_the_examples_of_a_page_run_and_print_what_it_shows(page, run_page):
 
 
 def test_the_server_tools_example_passes_the_last_container_on(run_page):
-    api, _ = run_page("docs/server-tools.md", SCRIPTS["docs/server-tools.md"])
-    assert [sent.body.get("container") for sent in api.requests[:3]] == [None, "container_1", "container_1"]
+    api, _ = run_page("docs/tools.md", SCRIPTS["docs/tools.md"])
+    assert [sent.body.get("container") for sent in api.requests[1:4]] == [None, "container_1", "container_1"]
 
 
 def roles(sent):
@@ -148,7 +153,7 @@ def roles(sent):
 
 def test_the_readme_loop_resumes_a_paused_turn(run_page):
     api, printed = run_page("README.md", [finish("paused", server_call("web_search")), "Done."])
-    assert printed == ["Done."]
+    assert printed == ["", "Done."]
     assert [roles(sent) for sent in api.requests] == [["user"], ["user", "assistant"]]
 
 
@@ -158,7 +163,7 @@ def test_the_readme_loop_answers_the_whole_calls_of_a_cut_reply_and_no_other(run
     _, calls, results = api.requests[1].body["messages"]
     assert [block["id"] for block in calls["content"]] == ["toolu_1"]
     assert [block["tool_use_id"] for block in results["content"]] == ["toolu_1"]
-    assert printed == ["Done."]
+    assert printed == ["", "Done."]
 
 
 @pytest.mark.parametrize(
@@ -216,6 +221,10 @@ def test_each_relative_link_leads_to_a_file_and_a_heading(page):
         if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append((path, anchor))
     assert broken == []
+
+
+def test_the_reference_is_what_the_public_names_say():
+    assert read("docs/reference.md") == reference.page()
 
 
 def test_the_readme_lists_every_page():

@@ -41,7 +41,7 @@ class LoadError(WeftError, ValueError):
 
 
 class OutputError(WeftError, ValueError):
-    """A reply holds no whole JSON value. `raw` is its stop reason and `text` what it said."""
+    """A reply holds no whole JSON value, or no valid object. `raw` is its stop reason and `text` what it said."""
 
     def __init__(self, message: str, *, raw: str, text: str) -> None:
         super().__init__(message)

@@ -51,6 +51,7 @@ class Repair(anthropic.Middleware):
         return "Repair(dry_run=True)" if self._dry_run else "Repair()"
 
     def handle(self, request: anthropic.APIRequest, call_next: anthropic.CallNext) -> anthropic.APIResponse[Any]:
+        """What a sync client calls for each attempt."""
         request, reply = self._mended(request)
         response = call_next(request)
         if reply and reply.needs_body(response):
@@ -60,6 +61,7 @@ class Repair(anthropic.Middleware):
     async def handle_async(
         self, request: anthropic.APIRequest, call_next: anthropic.AsyncCallNext
     ) -> anthropic.AsyncAPIResponse[Any]:
+        """What an async client calls for each attempt."""
         request, reply = self._mended(request)
         response = await call_next(request)
         if reply and reply.needs_body(response):

@@ -159,9 +159,11 @@ class ModelLike(Protocol):
     """What agent code should ask for, so that a retrying, logging or fake model can stand in."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """The model's id."""
 
-    def stream(self, request: ModelRequest, *, timeout: float | None = None) -> ModelStream: ...
+    def stream(self, request: ModelRequest, *, timeout: float | None = None) -> ModelStream:
+        """The reply's events, as they come."""
 
 
 @runtime_checkable
@@ -169,6 +171,8 @@ class AsyncModelLike(Protocol):
     """`ModelLike` for async code. `stream` is never awaited."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """The model's id."""
 
-    def stream(self, request: ModelRequest, *, timeout: float | None = None) -> AsyncModelStream: ...
+    def stream(self, request: ModelRequest, *, timeout: float | None = None) -> AsyncModelStream:
+        """The reply's events, as they come."""

@@ -14,7 +14,7 @@ PLAIN = {"model", "max_tokens", "temperature", "top_p", "top_k", "stop_sequences
 
 
 def counted_requests():
-    """Each request's messages and real tokens, by all else that it holds. A server's own runs would add to the count."""
+    """Each request's messages and real tokens, by all else that it holds. A server's own runs would add to them."""
     groups = {}
     for row in accepted():
         with suppress(WeftError):
@@ -56,6 +56,5 @@ if __name__ == "__main__":
             ratios[row].append(ratio)
     print("| Messages | Samples | Median | Lowest | Under 1 |\n|---|---|---|---|---|")
     for name, found in ratios.items():
-        print(
-            f"| {name} | {len(found)} | {statistics.median(found):.2f} | {min(found):.2f} | {sum(r < 1 for r in found)} |"
-        )
+        under = sum(ratio < 1 for ratio in found)
+        print(f"| {name} | {len(found)} | {statistics.median(found):.2f} | {min(found):.2f} | {under} |")

@@ -90,7 +90,7 @@ class ContextOverflowError(StatusError):
 
     @property
     def limit(self) -> int | None:
-        """The most that it takes."""
+        """The most tokens that the model takes, or None where the API did not say."""
         return self._figure("limit")
 
     def _figure(self, *names: str) -> int | None:

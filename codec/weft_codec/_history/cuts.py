@@ -97,7 +97,7 @@ class Cuts:
         if is_server_result(kind) and (call := sources.get(f"call {block.get('tool_use_id')}")) is not None:
             self._needs[call].add(at)
         sources |= {f"tool {name}": at for name in defined_tools(block)}
-        names = list(referenced_tools(block))
+        names = [*referenced_tools(block), *referenced_tools({"tool": block})]
         # A toolset's definition does not name its tools.
         return [_caller(block), f"call {block.get('tool_use_id')}", *(f"tool {n}" for n in names + [""] * bool(names))]
 

@@ -36,9 +36,9 @@ _THOUGHTS = (ReasoningPart, RedactedReasoningPart)
 
 
 def from_openai(messages: Iterable[object]) -> tuple[list[Message], tuple[Note, ...]]:
-    """The transcript, and a note for each thing that it could not carry. Raises LoadError, naming the place.
+    """Chat Completions messages as a transcript, and a note for each thing that it could not carry.
 
-    A message may be a dict or one of the `openai` package's objects.
+    A message may be a dict or one of the `openai` package's objects. Raises LoadError, naming the place.
     """
     if isinstance(messages, (str, bytes)):
         raise LoadError("must be a list, not text; parse it with json.loads first", path="messages")

@@ -24,7 +24,7 @@ _NO_PLACE = "left out: the OpenAI format has no place for it here"
 
 
 def to_openai(messages: Iterable[Message]) -> tuple[list[Object], tuple[Note, ...]]:
-    """The messages as plain JSON, and a note for each thing that they could not carry.
+    """A transcript as Chat Completions messages, and a note for each thing that they could not carry.
 
     Thinking goes into `thinking_blocks` and `reasoning_content`, as litellm has it.
     """

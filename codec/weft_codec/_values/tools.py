@@ -58,7 +58,7 @@ class Tool(Extensible):
 
     @staticmethod
     def of(source: object, **keywords: Any) -> "Tool":
-        """From a pydantic class, a function under `@beta_tool`, an MCP tool, or an OpenAI or Anthropic tool's dict.
+        """A tool from a pydantic class, a function under `@beta_tool`, an MCP tool, or an OpenAI or Anthropic dict.
 
         `keywords` are those of `Tool`, and override what the source says.
         """

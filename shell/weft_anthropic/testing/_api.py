@@ -82,7 +82,7 @@ class FakeAPI:
         )
 
     def async_client(self, *, max_retries: int = 0) -> anthropic.AsyncAnthropic:
-        """The same, for `AsyncModel(client=...)`."""
+        """An async SDK client that reaches the fake in process, for `AsyncModel(client=...)`."""
         http_client = httpx2.AsyncClient(transport=self.transport())
         return anthropic.AsyncAnthropic(**_CLIENT, max_retries=max_retries, http_client=http_client)
 

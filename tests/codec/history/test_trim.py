@@ -49,7 +49,7 @@ def test_what_fits_is_kept_as_the_same_objects():
 
 def test_a_run_with_one_user_message_loses_its_oldest_exchanges():
     messages = [Message("system", "Be brief."), *run(30)]
-    assert trim(messages, max_tokens=30, count=one) == messages[:2] + messages[-20:]
+    assert trim(messages, max_tokens=30, count=one) == messages[:2] + messages[-22:]
     assert least(messages) == messages[:2] + messages[-2:]
 
 

@@ -1,0 +1,47 @@
+"""Writes docs/reference.md from the public names. Run `python -m tests.reference`."""
+
+import inspect
+import re
+from importlib import import_module
+from operator import attrgetter
+from pathlib import Path
+from typing import get_args
+
+from tests.test_public_api import MODULES, parameters_of
+
+PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
+OPENING = """# Reference
+
+Every public name. A class's arguments can be read back as attributes, and values are frozen. The
+[other pages](../README.md#manual) explain them.
+"""
+
+
+def signature(name, value, has_one):
+    if not has_one:
+        return name
+    parameters = [parameter for parameter in parameters_of(value) if parameter.name != "self"]
+    # Long defaults are shown as dots.
+    text = re.sub(r"=(NOTHING|\w*\([^()]+(\(\))?\)|'[^']{20,}')", "=...", str(inspect.Signature(parameters)))
+    return f"{'await ' * inspect.iscoroutinefunction(value)}{name}{text}"
+
+
+def summary(value):
+    if kinds := get_args(value):
+        return "Any of " + ", ".join(f"`{kind.__name__}`" for kind in kinds) + "."
+    return re.split(r"(?<=\.)\s+(?=[A-Z`])", value.__doc__.strip())[0].replace("\n", " ")
+
+
+def page():
+    lines = [OPENING]
+    for module, names in MODULES.items():
+        lines += [f"## `{module}`\n", "| Name | Is or does |", "|---|---|"]
+        for name, has_one in sorted(names.items()):
+            value = attrgetter(name)(import_module(module))
+            lines.append(f"| `{signature(name, value, has_one)}` | {summary(value)} |")
+        lines.append("")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
