@@ -8,7 +8,7 @@ import pytest
 from tests.test_docs import EXAMPLE, read
 from weft_anthropic import AsyncModel
 from weft_anthropic.testing import FakeAPI, Fault
-from weft_codec import ModelFinish, ModelTextDelta, ReasoningPart, StreamError, ToolCallPart, assistant
+from weft_codec import ModelFinish, ModelTextDelta, ReasoningPart, ToolCallPart, assistant
 
 TURNS = 300
 BROKEN_PNG = b"\x89PNG broken"
@@ -16,7 +16,7 @@ BROKEN_PNG = b"\x89PNG broken"
 
 class Screen:
     def __init__(self):
-        self.costs, self.cached, self.pressed = [], [], None
+        self.costs, self.cached = [], []
 
     def show(self, shown):
         if isinstance(shown, str):
@@ -24,7 +24,7 @@ class Screen:
         elif isinstance(shown, ModelFinish):
             self.cached.append(shown.usage.cached_input_tokens)
         elif shown == ModelTextDelta("Stop me."):
-            self.pressed = asyncio.ensure_future(self.stop())
+            asyncio.get_running_loop().call_soon(self.stop)
 
 
 class Claude:
@@ -93,7 +93,7 @@ def test_it_runs_300_turns_through_every_kind_of_trouble_and_ends_with_its_answe
     claude, screen, path = Claude(), Screen(), tmp_path / "agent.json"
     api = FakeAPI(claude, simulate=True)
     stopped = run(api, path, screen)
-    assert (type(stopped), stopped.partial.text, claude.turn) == (StreamError, "Stop me.", 150)
+    assert (type(stopped), claude.turn) == (asyncio.CancelledError, 150)
     assert run(api, path, screen) == run(api, path, screen) == "The answer."
     assert (claude.faults, claude.rejections, len(screen.costs)) == ({}, 1, TURNS + 1)
     assert any("the rest was left out" in json.dumps(sent.body["messages"][-1]) for sent in api.requests[180:200])

@@ -1,5 +1,6 @@
 """JSON at the boundary: its limits, immutable snapshots, and reads that suit any shape."""
 
+import base64
 import json
 import re
 from collections.abc import Callable, Mapping
@@ -177,6 +178,11 @@ def parse(text: str) -> Any:
 
 def _no_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not JSON")
+
+
+def lenient_base64(data: bytes) -> bytes:
+    """In either alphabet, and across line breaks."""
+    return base64.b64decode(data.replace(b"-", b"+").replace(b"_", b"/"))
 
 
 def join_surrogates(text: str, lone: str) -> str:

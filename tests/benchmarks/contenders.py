@@ -8,7 +8,7 @@ import json
 import anthropic
 import httpx2
 
-from weft_anthropic import AsyncModel, Model
+from weft_anthropic import AsyncModel, Model, Repair
 from weft_codec import Options, ToolResultPart, encode
 
 KEY = "fake-key"
@@ -134,6 +134,7 @@ def langchain(url, name):
 CONTENDERS = {
     "SDK": bare_sdk,
     "ours": ours,
+    "SDK with Repair": lambda url, name: bare_sdk(url, name, middleware=[Repair()]),
     "HTTP and json.loads": floor,
 }
 FRAMEWORKS = {"pydantic-ai": pydantic_ai, "langchain-anthropic": langchain}

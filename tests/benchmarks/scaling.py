@@ -11,7 +11,7 @@ import attrs
 
 from tests.benchmarks import workloads
 from weft_anthropic import Model
-from weft_codec import Options, encode, user
+from weft_codec import Options, encode, repair, trim, user
 
 ROUNDS = 31
 
@@ -45,19 +45,28 @@ def main(url):
         "400 to 4,000 messages": lambda n: call("text/5", workloads.request(400 * n, 30)),
         "400 to 4,000 damaged messages, encode alone": lambda n: partial(encode, workloads.damaged(400 * n), binding),
         "400 to 4,000 wrecked messages, encode alone": lambda n: partial(encode, workloads.wrecked(400 * n), binding),
+        "400 to 4,000 messages, trim": lambda n: partial(
+            trim, workloads.request(400 * n, 30).messages, max_tokens=9000 * n
+        ),
+        "400 to 4,000 damaged messages, repair": lambda n: partial(
+            repair, encode(workloads.damaged(400 * n), attrs.evolve(binding, repair="off")).body
+        ),
         "Control: json.loads of the damaged messages' body": lambda n: partial(
             json.loads, json.dumps(encode(workloads.damaged(400 * n), binding).body)
         ),
     }
-    print("| Work | CPU | Peak memory |\n|---|---|---|")
+    print("| Work | CPU | CPU after `gc.freeze()` | Peak memory |\n|---|---|---|---|")
     for name, build in work.items():
         small, large = build(1), build(10)
         small(), large()
-        ratio = statistics.median(cpu(large) / cpu(small) for _ in range(ROUNDS))
-        print(f"| {name} | {ratio:.1f} | {peak_memory(large) / peak_memory(small):.1f} |", flush=True)
+        ratios = []
+        for prepare in (gc.unfreeze, gc.freeze):
+            prepare()
+            ratios.append(statistics.median(cpu(large) / cpu(small) for _ in range(ROUNDS)))
+        memory = peak_memory(large) / peak_memory(small)
+        print(f"| {name} | {ratios[0]:.1f} | {ratios[1]:.1f} | {memory:.1f} |", flush=True)
 
 
 if __name__ == "__main__":
     with workloads.server() as base_url:
-        gc.freeze()
         main(base_url)

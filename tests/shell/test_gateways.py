@@ -1,12 +1,17 @@
 """Spend caps, empty events, and what the SDK's own settings and middleware add."""
 
+from unittest.mock import Mock
+
 import anthropic
+import httpx2
 import pytest
 
 from tests.shell.support import HELLO, KEY, spoiled
 from weft_anthropic import retryable
-from weft_anthropic.testing import Fault
-from weft_codec import ContextOverflowError, ModelFinish, ModelRequest, Thinking, user
+from weft_anthropic._call import Call
+from weft_anthropic._line import Line
+from weft_anthropic.testing import FakeAPI, Fault
+from weft_codec import ContextOverflowError, ModelFinish, ModelRequest, Options, Thinking, encode, user
 
 
 def test_a_spend_cap_is_raised_at_once(drive):
@@ -42,3 +47,21 @@ def test_the_sdks_fallback_middleware_falls_back(drive):
     model = drive.bare(client=drive.client(api_key=KEY, base_url=api.url, middleware=middleware))
     finish = model.generate(HELLO)
     assert (finish.text, finish.model) == ("From the other.", "claude-opus-4-8")
+
+
+def test_a_timeout_names_the_last_status_though_a_later_attempt_got_none():
+    call, request = Call("m", encode(HELLO, Options("m")), 0, None, streams=True), httpx2.Request("POST", "http://a")
+    overloaded = anthropic.APIStatusError("No.", response=httpx2.Response(529, request=request), body=None)
+    call.start(FakeAPI().client())
+    for error in (overloaded, anthropic.APIConnectionError(request=request)):
+        call.retrying(error, 0)
+    assert call.timed_out().__cause__ is overloaded
+
+
+def test_a_sockets_own_failure_passes_through_the_line():
+    call = Call("m", encode(HELLO, Options("m")), 0, None, streams=True)
+    call.start(FakeAPI().client())
+    stream = Mock(**{"read.side_effect": ConnectionResetError})
+    Line(call).hold(stream)
+    with pytest.raises(ConnectionResetError):
+        stream.read(1)

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from urllib.parse import unquote_to_bytes
 
-from weft_codec._json import Object, as_text, kind_of
+from weft_codec._json import Object, as_text, kind_of, lenient_base64
 
 IMAGE_TYPES = frozenset({"image/jpeg", "image/png", "image/gif", "image/webp"})
 ANY_IMAGE = "image/*"
@@ -70,7 +70,7 @@ def read_data_url(url: str) -> tuple[str, bytes] | None:
         return None
     try:
         data = unquote_to_bytes(parts[2])
-        data = base64.b64decode(data) if parts[1].lower().endswith(";base64") else data
+        data = lenient_base64(data) if parts[1].lower().endswith(";base64") else data
     except ValueError:
         return None
     return parts[1] if essence(parts[1]) else sniffed_type(data) or PLAIN_TEXT + parts[1], data

@@ -17,7 +17,7 @@ def billed(finish: ModelFinish) -> list[tuple[str, Usage]]:
     answered = [run for run in runs if kind_of(run) == "fallback_message"]
     if not answered and all(kind_of(run) != "message" for run in runs):
         # The top-level counts are then of a run that is not listed.
-        runs.append(raw if runs else raw_usage(finish.usage))
+        runs.append(raw if runs else wire_usage(finish.usage))
     # An attempt that was declined before it wrote anything is free in most cases.
     runs = [run for run in runs if run.get("output_tokens") or not (answered and kind_of(run) == "message")]
     usages = [(as_text(run.get("model")) or finish.model, _usage({**run, "server_tool_use": None})) for run in runs]
@@ -40,7 +40,7 @@ def _usage(raw: Object) -> Usage:
     )
 
 
-def raw_usage(usage: Usage) -> Object:
+def wire_usage(usage: Usage) -> Object:
     """The counts that `total_usage` reads as this usage."""
     return {
         "input_tokens": usage.input_tokens - usage.cached_input_tokens - usage.cache_write_tokens,

@@ -3,12 +3,17 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise, takewhile
+from typing import TypeAlias
 
 from weft_codec._api.kinds import SERVER_CALLS, defined_tools, is_running, is_server_result, referenced_tools
 from weft_codec._history.parts import parts_of
-from weft_codec._json import Object, as_object, as_text, kind_of
+from weft_codec._json import Object, as_object, as_text, kind_of, without
 from weft_codec._values.messages import Message
 from weft_codec._values.parts import OpaquePart, ToolCallPart, ToolResultPart
+
+_Tie: TypeAlias = tuple[str, str]
+"""A kind of thing that one message brings and another uses, and its name or id."""
+_ANY_OF_A_TOOLSET = ""
 
 
 def _answers(message: Message) -> bool:
@@ -34,8 +39,12 @@ class Cuts:
         self._needs: defaultdict[int, set[int]] = defaultdict(set)
         """For a message, those that cannot go while it stays."""
         self._compaction: list[int] = []
+        self._removals: dict[str, int] = {}
+        """Where each tool was taken away. To drop that message would give it back."""
         self._read_links()
-        self._pinned = [*written[:1], *written[-1:], *self._compaction]
+        # The newest may hold only a screenshot, as when results came through the OpenAI format.
+        worded = next(([at] for at in reversed(written) if messages[at].text.strip()), [])
+        self._pinned = [*written[:1], *written[-1:], *worded, *self._compaction, *self._removals.values()]
         self.last = turns[-1] if turns else len(messages)
         """The cut that keeps the least."""
         first = self._exchange[self._compaction[0]].start if self._compaction else self._leading
@@ -53,17 +62,17 @@ class Cuts:
 
     def kept(self, cut: int) -> list[int]:
         """The indexes of the messages that stay."""
-        kept = set(range(cut, len(self._messages)))
+        kept = {*range(self._leading), *range(cut, len(self._messages))}
         due = [*self._pinned, *(need for at, needs in self._needs.items() if at >= cut for need in needs)]
         while due:
             at = due.pop()
             is_alone = _is_written(self._messages[at]) and not _answers(self._messages[at])
-            due += self._keep([at] if is_alone else self._exchange[at], kept)
+            due += self._keep([at] if is_alone else self._exchange.get(at, ()), kept)
             # A system message that ends an exchange cannot come to stand before a user's.
             for before, after in () if due else pairwise(sorted(kept)):
-                if after > before + 1 and self._messages[before].role == "system":
+                if after - 1 > before >= self._leading and self._messages[before].role == "system":
                     due += self._keep(self._exchange[after], kept)
-        return [*range(self._leading), *sorted(kept)]
+        return sorted(kept)
 
     def _keep(self, indexes: Sequence[int], kept: set[int]) -> list[int]:
         """Gives what the new ones need."""
@@ -73,14 +82,14 @@ class Cuts:
 
     def _read_links(self) -> None:
         """Most calls are answered within their exchange. These are the ties that can reach further."""
-        sources: dict[str, int] = {}
+        sources: dict[_Tie, int] = {}
         calls: dict[str, int] = {}
         for (at, *_), part in parts_of(self._messages):
-            uses: list[str] = []
+            uses: list[_Tie] = []
             if isinstance(part, ToolCallPart):
-                calls[part.id], uses = at, [f"tool {part.name}", _caller(part.extra)]
+                calls[part.id], uses = at, [("tool", part.name), _caller(part.extra)]
             elif isinstance(part, ToolResultPart):
-                uses = [f"running {part.call_id}"]
+                uses = [("running", part.call_id)]
                 if is_running(part.extra):
                     sources.setdefault(uses[0], calls.get(part.call_id, at))
             elif isinstance(part, OpaquePart):
@@ -88,19 +97,22 @@ class Cuts:
             for source in sources.keys() & uses:
                 self._needs[at].add(sources[source])
 
-    def _read_block(self, block: Object, at: int, sources: dict[str, int]) -> list[str]:
-        kind = kind_of(block)
+    def _read_block(self, block: Object, at: int, sources: dict[_Tie, int]) -> list[_Tie]:
+        kind, answered = kind_of(block), ("server call", as_text(block.get("tool_use_id")))
+        names = [*referenced_tools(block), *referenced_tools({"tool": block})]
         if kind == "compaction" and block.get("content"):
             self._compaction = [at]
-        if kind in SERVER_CALLS:
-            sources[f"call {block.get('id')}"] = at
-        if is_server_result(kind) and (call := sources.get(f"call {block.get('tool_use_id')}")) is not None:
-            self._needs[call].add(at)
-        sources |= {f"tool {name}": at for name in defined_tools(block)}
-        names = [*referenced_tools(block), *referenced_tools({"tool": block})]
-        # A toolset's definition does not name its tools.
-        return [_caller(block), f"call {block.get('tool_use_id')}", *(f"tool {n}" for n in names + [""] * bool(names))]
+        elif kind in SERVER_CALLS:
+            sources["server call", as_text(block.get("id"))] = at
+        elif is_server_result(kind) and answered in sources:
+            self._needs[sources[answered]].add(at)
+        elif kind == "tool_removal":
+            self._removals |= dict.fromkeys(names, at)
+        elif kind == "tool_addition":
+            self._removals = without(self._removals, *names, *defined_tools(block))
+        sources |= {("tool", name): at for name in defined_tools(block)}
+        return [_caller(block), answered, *(("tool", name) for tool in names for name in (tool, _ANY_OF_A_TOOLSET))]
 
 
-def _caller(fields: Object) -> str:
-    return f"call {as_text(as_object(fields.get('caller')).get('tool_id'))}"
+def _caller(fields: Object) -> _Tie:
+    return "server call", as_text(as_object(fields.get("caller")).get("tool_id"))

@@ -1,7 +1,9 @@
 """Chat Completions messages as a transcript. This only maps: repairs are left to `encode`."""
 
 import base64
+import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, get_args
 
 import attrs
@@ -125,10 +127,19 @@ class _Reader:
         function = _object(call.get(key), place := f"{path}.{key}")
         self._lose_others(call, path, "id", "type", key)
         given = {"input": function.get("input")} if key == "custom" else function.get("arguments")
+        given = self._arguments(given, f"{place}.arguments")
         with loading(place):
             return ToolCallPart(
                 _text(call, "id", path, ""), _text(function, "name", place), given, cache=cache_of(call)
             )
+
+    def _arguments(self, given: object, path: str) -> object:
+        with suppress(ValueError, RecursionError):
+            given = json.loads(given.strip() or "{}") if isinstance(given, str) else given
+        if given is None or isinstance(given, Mapping):
+            return given or {}
+        self._lose(path, "the arguments are no JSON object, and were put under 'value'")
+        return {"value": given}
 
     def _result(self, item: Object, parts: list[Any], path: str) -> ToolResultPart:
         if item["role"] == "function":
@@ -166,6 +177,8 @@ class _Reader:
         if kind == "reasoning" and "reasoning" in block:  # LangChain's standard form of thinking.
             return ReasoningPart(_text(block, kind, path, ""), as_text(as_object(block.get("extras")).get("signature")))
         if is_known_markable(kind) or kind in THINKING | NEVER_MARKED | {"tool_reference"}:
+            if block.get("partial_json") and not block.get("input"):  # As LangChain leaves a streamed call.
+                block = {**block, "input": self._arguments(block["partial_json"], f"{path}.partial_json")}
             with loading(path):
                 plain = freeze(without(block, "index", "partial_json"), "block", MAX_BODY_DEPTH).thaw()
             return from_block(plain, path)

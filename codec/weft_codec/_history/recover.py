@@ -24,6 +24,7 @@ from weft_codec._values.messages import Message
 from weft_codec._values.notes import Note
 from weft_codec._values.options import Options
 from weft_codec._values.parts import FilePart, Part, ReasoningPart, RedactedReasoningPart
+from weft_codec._values.profiles import ModelProfile
 from weft_codec._values.request import ModelRequest
 
 _WirePath: TypeAlias = tuple[int, ...]
@@ -84,18 +85,22 @@ def _after_refusal(error: EncodeError, messages: list[Message]) -> Outcome:
 def _after_rejection(error: StatusError, request: ModelRequest, options: Options) -> Outcome:
     messages, said = list(request.messages), error._wording
     if isinstance(error, ContextOverflowError):
-        return shrink.to_tokens(request, error.tokens, error.limit)
+        profile = options.profile or ModelProfile.for_model(options.model)
+        return shrink.to_tokens(request, profile.context_window, error.tokens, error.limit)
     if error.status == 413 or error.type == "request_too_large":
         return shrink.to_bytes(messages, None)
+    lead = _ANY_PATH.match(said)
+    why = said[lead.end() :] if lead else said
+    if lead and not lead[0].startswith("messages."):
+        return messages, []
     if _TOO_MANY.search(said):
-        return shrink.to_images(messages, min(_numbers(said.rpartition(">")[2]), default=None))
+        return shrink.to_images(messages, min(_numbers(why.rpartition(">")[2]), default=None))
     named = [*map(as_text, as_list(error._details.get("paths"))), said]
     paths = [tuple(int(n) for n in found.groups() if n) for found in map(_WIRE_PATH.match, named) if found]
     sent = _sent(request, options)
     if _BAD_THINKING.search(said):
         return _without_thinking(messages, _places(paths, sent, THINKING))
-    lead, words = _ANY_PATH.match(said), f"{said} {error.code or ''}"
-    why = said[lead.end() :] if lead else said
+    words = f"{said} {error.code or ''}"
     if _NOT_THE_FILE.search(said) or not (_ABOUT_FILES.search(words) or len(named) > 1):
         return messages, []
     files = _places(paths, sent, MEDIA)

@@ -1,12 +1,14 @@
 """The ways in which `recover` makes a transcript smaller. Each gives no note if it could not."""
 
+import math
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import attrs
 
 from weft_codec._api.kinds import MEDIA
 from weft_codec._api.to_wire import to_block, to_definition
+from weft_codec._history.cuts import Cuts
 from weft_codec._history.parts import (
     Place,
     kind_of_part,
@@ -28,8 +30,8 @@ Outcome: TypeAlias = tuple[list[Message], list[Note]]
 
 _MARGIN = 0.9
 _LONGEST_REASON = 200
-_LEAST_GIANT = 1_000_000
-_CUT = "\n(the rest was left out: it did not fit)"
+_LEAST_BYTE_LIMIT = 20_000_000
+"""Of any platform."""
 
 
 def without_files(messages: Sequence[Message], places: list[Place], why: str) -> Outcome:
@@ -57,17 +59,18 @@ def to_images(messages: list[Message], limit: int | None) -> Outcome:
     return trim(messages, max_images=room), [Note("history-trimmed", "messages", detail)] * (room < images)
 
 
-def to_tokens(request: ModelRequest, tokens: int | None, limit: int | None) -> Outcome:
-    """The error's count shows how far off the estimate is. Without one, half goes."""
-    messages = list(request.messages)
-    if limit and (outcome := _without_giants(messages, part_tokens, limit))[1]:
-        return outcome
-    size = sum(map(estimate, messages))
+def to_tokens(request: ModelRequest, window: int | None, tokens: int | None, limit: int | None) -> Outcome:
+    """The error's figures show how far off the estimate is. Without them, half goes."""
+    messages, gauge = list(request.messages), _Gauge(part_tokens, estimate, 2000, limit or window or math.inf)
+    cuts = Cuts(messages)
+    # The API does not read what precedes a compaction.
+    size = sum(estimate(messages[at]) for at in cuts.kept(cuts.places[0]))
     if not tokens or not limit or tokens <= limit:
-        return trimmed(messages, size / 2, estimate)
+        return _fitted(messages, gauge, gauge.limit, size / 2)
     system = request.system if isinstance(request.system, str) else joined_text(request.system)
     fixed = text_tokens(system + canonical(list(map(to_definition, request.tools))))
-    return trimmed(messages, (size + fixed) * limit / tokens * _MARGIN - fixed, estimate)
+    room = (size + fixed) * limit / tokens
+    return _fitted(messages, gauge, room - fixed, room * _MARGIN - fixed)
 
 
 def to_bytes(messages: list[Message], limit: int | None) -> Outcome:
@@ -75,9 +78,8 @@ def to_bytes(messages: list[Message], limit: int | None) -> Outcome:
         return sum(map(_bytes, message.content))
 
     total = sum(map(size, messages))
-    budget = min(limit, total) * _MARGIN if limit else total / 2
-    outcome = _without_giants(messages, _bytes, max(budget, _LEAST_GIANT))
-    return outcome if outcome[1] else trimmed(messages, budget, size)
+    gauge = _Gauge(_bytes, size, 1_000_000, limit or _LEAST_BYTE_LIMIT)
+    return _fitted(messages, gauge, gauge.limit, min(limit, total) * _MARGIN if limit else total / 2)
 
 
 def _bytes(part: Part) -> int:
@@ -88,24 +90,53 @@ def _bytes(part: Part) -> int:
     return len(canonical(to_block(part)))
 
 
-def _without_giants(messages: list[Message], measure: Callable[[Part], int], most: float) -> Outcome:
-    """A file or a tool's output that is too large by itself would stay in the way, however much history went."""
-    files: list[Place] = []
-    cuts: dict[Place, Part] = {}
-    for place, part in parts_of(messages):
-        if kind_of_part(part) in MEDIA and measure(part) > most:
-            files.append(place)
-        elif (text := _output(part, place)) and (size := measure(part)) > most:
-            start = text[: int(len(text) * most / size / 4)] + _CUT
-            if len(start) < len(text):
-                cuts[place] = attrs.evolve(part, content=start) if isinstance(part, ToolResultPart) else TextPart(start)
-    messages, notes = without_files(replaced(messages, cuts), files, "it did not fit")
+class _Gauge(NamedTuple):
+    """Tokens or bytes."""
+
+    part: Callable[[Part], int]
+    message: Callable[[Message], int]
+    large: int
+    """No smaller result is cut."""
+    limit: float
+    """The API's."""
+
+
+def _fitted(messages: list[Message], gauge: _Gauge, room: float, budget: float) -> Outcome:
+    """`room` is what would just fit. What `trim` must keep is made to fit first, or no history is given up for it."""
+    kept = set((cuts := Cuts(messages)).kept(cuts.last))
+    notes: list[Note] = []
+
+    def least() -> int:
+        return sum(gauge.message(messages[at]) for at in kept)
+
+    if least() > room:
+        parts = [(place, part) for place, part in parts_of(messages) if place[0] in kept and len(place) == 2]
+        messages, notes = _without_giants(messages, parts, gauge, max(room, 0))
+        if least() > max(room, gauge.limit):
+            return messages, []
+    messages, more = trimmed(messages, budget, gauge.message)
+    return messages, notes + more
+
+
+def _without_giants(
+    messages: list[Message], parts: Sequence[tuple[Place, Part]], gauge: _Gauge, room: float
+) -> Outcome:
+    """The large results share a quarter of the room. A user's file goes only if it could never fit."""
+    results = [(at, part) for at, part in parts if isinstance(part, ToolResultPart) and gauge.part(part) > gauge.large]
+    shares = ((at, _shortened(part, gauge, max(room / 4 / len(results), gauge.large))) for at, part in results)
+    cuts: dict[Place, Part] = {at: short for at, short in shares if short}
+    inside = {place for place, _ in parts_of(messages) if place[:2] in cuts}
+    messages = replaced(messages, without_stale_citations(messages, inside) | cuts)
+    files = [at for at, part in parts if kind_of_part(part) in MEDIA and gauge.part(part) > max(room, gauge.limit)]
+    messages, notes = without_files(messages, files, "it did not fit")
     return messages, notes + [
         Note("history-trimmed", path_of(place), "a tool's output was cut short") for place in cuts
     ]
 
 
-def _output(part: Part, place: Place) -> str:
-    if isinstance(part, ToolResultPart) and isinstance(part.content, str):
-        return part.content
-    return part.text if isinstance(part, TextPart) and len(place) == 3 else ""
+def _shortened(result: ToolResultPart, gauge: _Gauge, most: float) -> ToolResultPart | None:
+    """The start of its text. None unless that is much less than it was."""
+    text = result.content if isinstance(result.content, str) else joined_text(result.content)
+    start = text[: int(len(text) * most / max(gauge.part(TextPart(text)), 1))]
+    short = attrs.evolve(result, content=f"{start}\n(the rest was left out: it did not fit)".lstrip())
+    return short if gauge.part(result) - gauge.part(short) > gauge.large else None

@@ -29,8 +29,10 @@ def to_openai(messages: Iterable[Message]) -> tuple[list[Object], tuple[Note, ..
     Thinking goes into `thinking_blocks` and `reasoning_content`, as litellm has it.
     """
     writer = _Writer()
-    given = enumerate(tuple_of(messages, "messages", Message))
-    return [item for at, message in given for item in writer.message(message, f"messages[{at}]")], tuple(writer.notes)
+    for at, message in enumerate(tuple_of(messages, "messages", Message)):
+        writer.add(message, f"messages[{at}]")
+    writer.release_files()
+    return writer.messages, tuple(writer.notes)
 
 
 def _placed(parts: Sequence[Part], path: str) -> list[tuple[str, Part]]:
@@ -43,7 +45,10 @@ def _content(parts: list[Object]) -> str | list[Object]:
 
 class _Writer:
     def __init__(self) -> None:
+        self.messages: list[Object] = []
         self.notes: list[Note] = []
+        self._files: list[Object] = []
+        """Those of the last results. They wait, since nothing may stand between the results of one reply."""
 
     def _lose(self, path: str, what: str = _NO_PLACE) -> None:
         self.notes.append(Note("not-converted", path, what))
@@ -53,24 +58,31 @@ class _Writer:
             if getattr(value, name, None):
                 self._lose(f"{path}.{name}")
 
-    def message(self, message: Message, path: str) -> list[Object]:
+    def add(self, message: Message, path: str) -> None:
         self._lose_fields(message, path, "paused")
-        parts = _placed(message.content, path)
+        parts, count = _placed(message.content, path), len(self.messages)
         if message.role == "assistant":
-            return [self._reply(parts, path)]
-        results: list[Object] = []
+            self.release_files()
+            self.messages.append(self._reply(parts, path))
+            return
         said: list[Object] = []
         for at, part in parts:
             if isinstance(part, ToolResultPart) and message.role != "system":
-                results.append(self._result(part, at, said))
+                self.messages.append(self._result(part, at))
             elif message.role == "user" and isinstance(part, FilePart):
                 said += self._file(part, at)
             elif message.role == "tool":
                 self._lose(at, "left out: a tool's output must be inside a result")
             else:
                 said += self._text(part, at)
-        role = "system" if message.role == "system" else "user"
-        return results + [{"role": role, "content": _content(said)}] * bool(said or not results)
+        if said or len(self.messages) == count:
+            self.release_files()
+            self.messages.append({"role": "system" if message.role == "system" else "user", "content": _content(said)})
+
+    def release_files(self) -> None:
+        if self._files:
+            self.messages.append({"role": "user", "content": self._files})
+            self._files = []
 
     def _reply(self, parts: list[tuple[str, Part]], path: str) -> Object:
         thoughts: list[Object] = []
@@ -95,8 +107,7 @@ class _Writer:
         content = _content(said) or (None if calls else "")
         return {"role": "assistant", "content": content, **{key: value for key, value in more.items() if value}}
 
-    def _result(self, result: ToolResultPart, path: str, after: list[Object]) -> Object:
-        """Its files are added to `after`."""
+    def _result(self, result: ToolResultPart, path: str) -> Object:
         self._lose_fields(result, path, "is_error")
         said: list[Object] = []
         for at, part in [] if isinstance(result.content, str) else _placed(result.content, path):
@@ -104,7 +115,7 @@ class _Writer:
                 said += self._text(part, at)
             elif moved := self._file(part, at):
                 self._lose(at, "moved to a user message after the results, since a tool message holds only text")
-                after += moved
+                self._files += moved
         content = result.content if isinstance(result.content, str) else said or ""
         return {"role": "tool", "tool_call_id": result.call_id, "content": content}
 

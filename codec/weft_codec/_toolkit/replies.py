@@ -5,7 +5,7 @@ from typing import Any
 
 from weft_codec._api.kinds import CALLS
 from weft_codec._api.to_wire import to_block
-from weft_codec._decoding.usage import raw_usage, total_usage
+from weft_codec._decoding.usage import total_usage, wire_usage
 from weft_codec._json import MAX_BODY_DEPTH, Object, as_list, as_object, as_text, freeze, kind_of, without
 from weft_codec._values.events import ModelFinish
 from weft_codec._values.fields import require
@@ -28,7 +28,7 @@ def encode_reply(finish: ModelFinish) -> Object:
         "stop_sequence": None,
         "usage": finish.raw_usage
         if finish.raw_usage and total_usage(finish.raw_usage) == finish.usage
-        else raw_usage(finish.usage),
+        else wire_usage(finish.usage),
     }
     if finish.text != finish.message.text and finish.text.startswith(finish.message.text):
         body["incomplete_content"] = [{"type": "incomplete_text", "text": finish.text[len(finish.message.text) :]}]

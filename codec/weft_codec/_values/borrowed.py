@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 
 from weft_codec._errors import EncodeError
-from weft_codec._json import Frozen, Object, as_object, freeze, kind_of, without
+from weft_codec._json import Frozen, Object, as_object, freeze, kind_of, step, without
 from weft_codec._values.fields import keywords
 
 _TOOL_OPTIONS = ("description", "strict", "defer_loading", "eager_input_streaming", "input_examples", "allowed_callers")
@@ -75,4 +75,6 @@ def _from_definition(given: Object) -> Object:
         }
     if "parameters" in given:
         given = {**without(given, "parameters"), "input_schema": given["parameters"]}
+    for key in () if "input_schema" in given else (key for key in given if "properties" in as_object(given[key])):
+        raise EncodeError("a tool's schema goes under 'input_schema' or 'parameters'", path=step("source", key))
     return tool_fields({key: value for key, value in given.items() if value is not None and key != "type"})

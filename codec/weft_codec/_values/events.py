@@ -115,7 +115,7 @@ class ModelServerBlock(Value):
     __match_args__ = ("index", "block")
 
     index: int = field(validator=INTEGER)
-    _block: Frozen = field(converter=_block)
+    _block: Frozen = field(alias="block", converter=_block)
 
     @property
     def block(self) -> Object:
@@ -193,13 +193,13 @@ class ModelFinish(Extensible):
     text: str = field(default=Factory(_message_text, takes_self=True), kw_only=True, validator=TEXT)
     cut_calls: tuple[CutCall, ...] = field(default=(), kw_only=True, converter=_cut_calls)
     notes: tuple[Note, ...] = field(default=(), kw_only=True, converter=_notes)
-    _raw_usage: Frozen | None = field(default=None, kw_only=True, converter=_details)
+    _raw_usage: Frozen | None = field(alias="raw_usage", default=None, kw_only=True, converter=_details)
     request_id: str | None = field(default=None, kw_only=True, validator=OPTIONAL_TEXT)
     id: str = field(default="", kw_only=True, validator=TEXT)
     model: str = field(default="", kw_only=True, validator=TEXT)
-    _stop_details: Frozen | None = field(default=None, kw_only=True, converter=_details)
+    _stop_details: Frozen | None = field(alias="stop_details", default=None, kw_only=True, converter=_details)
     container: str | None = field(default=None, kw_only=True, validator=OPTIONAL_TEXT)
-    _rate_limits: Frozen | None = field(default=None, kw_only=True, converter=_details)
+    _rate_limits: Frozen | None = field(alias="rate_limits", default=None, kw_only=True, converter=_details)
 
     @property
     def tool_calls(self) -> tuple[ToolCallPart, ...]:

@@ -52,9 +52,15 @@ class Options(Value):
     thinking: Thinking | bool | None = field(default=None, kw_only=True, validator=typed(Thinking, bool, NoneType))
     effort: Effort | None = field(default=None, kw_only=True, validator=one_of(Effort, NoneType))
     prompt_cache: Cache = field(default=False, kw_only=True, validator=CACHE)
-    _context_management: Frozen | None = field(default=None, kw_only=True, converter=_context_management)
-    _extra_body: Frozen | None = field(default=None, kw_only=True, repr=False, converter=_extra_body)
-    _extra_headers: Frozen | None = field(default=None, kw_only=True, repr=False, converter=_extra_headers)
+    _context_management: Frozen | None = field(
+        alias="context_management", default=None, kw_only=True, converter=_context_management
+    )
+    _extra_body: Frozen | None = field(
+        alias="extra_body", default=None, kw_only=True, repr=False, converter=_extra_body
+    )
+    _extra_headers: Frozen | None = field(
+        alias="extra_headers", default=None, kw_only=True, repr=False, converter=_extra_headers
+    )
     platform: Platform = field(default="anthropic", kw_only=True, validator=one_of(Platform))
     repair: Repair = field(default="auto", kw_only=True, validator=one_of(Repair))
     profile: ModelProfile | None = field(default=None, kw_only=True, validator=typed(ModelProfile, NoneType))

@@ -55,7 +55,7 @@ class RequestParams(Value):
 
 
 def _messages(value: Iterable[Message]) -> tuple[Message, ...]:
-    return tuple_of(value, "ModelRequest.messages", Message)
+    return tuple_of(value, "ModelRequest.messages", Message, hint="read it with parse_request or from_openai")
 
 
 def _system(value: str | TextPart | Iterable[str | TextPart] | None) -> str | tuple[TextPart, ...]:
@@ -65,7 +65,7 @@ def _system(value: str | TextPart | Iterable[str | TextPart] | None) -> str | tu
 
 
 def _tools(value: Iterable[Tool | ServerTool] | None) -> tuple[Tool | ServerTool, ...]:
-    return () if value is None else tuple_of(value, "ModelRequest.tools", Tool, ServerTool)
+    return () if value is None else tuple_of(value, "ModelRequest.tools", Tool, ServerTool, hint="pass it to Tool.of")
 
 
 def _params(value: RequestParams | None) -> RequestParams:
@@ -103,10 +103,14 @@ class ModelRequest(Value):
     params: RequestParams = field(
         default=RequestParams(), kw_only=True, converter=_params, validator=typed(RequestParams)
     )
-    _output_schema: Frozen | None = field(default=None, kw_only=True, converter=_output_schema)
-    _container: Frozen | None = field(default=None, kw_only=True, converter=_container)
-    _extra_body: Frozen | None = field(default=None, kw_only=True, repr=False, converter=_extra_body)
-    _extra_headers: Frozen | None = field(default=None, kw_only=True, repr=False, converter=_extra_headers)
+    _output_schema: Frozen | None = field(alias="output_schema", default=None, kw_only=True, converter=_output_schema)
+    _container: Frozen | None = field(alias="container", default=None, kw_only=True, converter=_container)
+    _extra_body: Frozen | None = field(
+        alias="extra_body", default=None, kw_only=True, repr=False, converter=_extra_body
+    )
+    _extra_headers: Frozen | None = field(
+        alias="extra_headers", default=None, kw_only=True, repr=False, converter=_extra_headers
+    )
 
     @property
     def output_schema(self) -> Object | None:

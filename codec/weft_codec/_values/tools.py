@@ -48,11 +48,11 @@ class Tool(Extensible):
 
     name: str = field(validator=TEXT)
     description: str = field(default="", validator=TEXT)
-    _input_schema: Frozen | None = field(default=None, converter=_schema)
+    _input_schema: Frozen | None = field(alias="input_schema", default=None, converter=_schema)
     strict: bool = field(default=False, kw_only=True, validator=FLAG)
     defer_loading: bool = field(default=False, kw_only=True, validator=FLAG)
     eager_input_streaming: bool | None = field(default=None, kw_only=True, validator=OPTIONAL_FLAG)
-    _input_examples: Frozen | None = field(default=None, kw_only=True, converter=_examples)
+    _input_examples: Frozen | None = field(alias="input_examples", default=None, kw_only=True, converter=_examples)
     allowed_callers: tuple[str, ...] | None = field(default=None, kw_only=True, converter=_callers)
     cache: Cache = field(default=False, kw_only=True, validator=CACHE)
 
@@ -88,7 +88,7 @@ class ServerTool(Value):
 
     __match_args__ = ("definition",)
 
-    _definition: Frozen = field(converter=_definition)
+    _definition: Frozen = field(alias="definition", converter=_definition)
     cache: Cache = field(default=False, kw_only=True, validator=CACHE)
 
     @property

@@ -105,6 +105,8 @@ class FakeAPI:
 
     def _batch(self, received: Received, route: re.Match[str], number: int) -> Answer:
         url = f"http://{received.headers.get('host')}{received.path.removesuffix('/results')}"
+        if not route["id"] and received.body is None:
+            return json_answer(404, error_body("not_found_error", "FakeAPI does not list batches"))
         if route["id"]:
             return self._batches.read(route["id"], url, gives_results=bool(route["results"]))
 

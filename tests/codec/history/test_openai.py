@@ -147,6 +147,17 @@ INLINE_CALL = {"type": "tool_use", "id": "call_1", "name": "add", "input": CALL.
         ({"role": "assistant", "content": [{"type": "refusal", "refusal": "No."}]}, assistant("No."), []),
         ({"role": "assistant", "content": "", "reasoning_content": "Hm."}, assistant(ReasoningPart("Hm.")), []),
         ({"role": "assistant", "content": [INLINE_CALL], "tool_calls": [WIRE_CALL]}, assistant(CALL), []),
+        (
+            {"role": "assistant", "content": [{**INLINE_CALL, "input": {}, "partial_json": '{"b": 2, "a": 1}'}]},
+            assistant(CALL),
+            [],
+        ),
+        (
+            {"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "add", "arguments": '{"a'}}]},
+            assistant(ToolCallPart("c", "add", {"value": '{"a'})),
+            [".tool_calls[0].function.arguments"],
+        ),
+        (file(file_data="data:image/png;base64,-_8="), user(FilePart("image/png", data=b"\xfb\xff")), []),
         ({"role": "assistant", "audio": {"id": "a"}}, assistant(), [".audio"]),
         (
             {
@@ -227,7 +238,9 @@ def test_what_the_format_cannot_hold_is_noted(message, lost, validate):
 
 
 def test_an_image_in_a_result_follows_the_results():
-    converted, _ = to_openai([tool_results(CALL.result(FilePart("image/png", data=PNG)), CALL.result("3"))])
+    converted, _ = to_openai(
+        [tool_results(CALL.result(FilePart("image/png", data=PNG))), tool_results(CALL.result("3"))]
+    )
     assert [message["role"] for message in converted] == ["tool", "tool", "user"]
     assert converted[2]["content"] == [{"type": "image_url", "image_url": {"url": PNG_URL}}]
 

@@ -9,21 +9,26 @@ from hypothesis import strategies as st
 from tests.codec.history.support import OPTIONS, PDF, PNG, exchange, faults, run
 from weft_anthropic.testing import FakeAPI, Fault
 from weft_codec import (
+    ContextOverflowError,
     EncodeError,
     FilePart,
     Message,
+    ModelProfile,
     ModelRequest,
+    OpaquePart,
     Options,
     ReasoningPart,
     RedactedReasoningPart,
     StreamError,
     TextPart,
     Tool,
+    ToolCallPart,
     assistant,
     decode_error,
     decode_message,
     encode,
     recover,
+    tool_results,
     user,
 )
 from weft_codec._history.parts import kind_of_part, parts_of
@@ -140,14 +145,45 @@ def test_an_overflow_is_trimmed_by_its_own_figures(said, least, most):
     assert (paths, kept[0], kept[-2:], faults(kept)) == (["messages"], messages[0], messages[-2:], set())
 
 
+def overflow(messages, limit):
+    """As the API would count them: at about half of the estimate."""
+    return rejection(f"prompt is too long: {sum(map(estimate, messages)) // 2} tokens > {limit} maximum")
+
+
 @pytest.mark.parametrize(
-    "output", ["word " * 20_000, ["word " * 20_000], [FilePart("text/csv", data=b"1," * 20_000)]], ids=range(3)
+    "outputs",
+    [["word " * 100_000], [["word"] * 100_000], [FilePart("text/csv", data=b"1," * 100_000)], ["word " * 20_000] * 5],
+    ids=["text", "pieces", "file", "several"],
 )
-def test_one_output_that_outgrows_the_window_is_cut_and_the_history_stays(output):
-    call, _ = exchange(3)
-    messages = [*run(3), call, Message("tool", call.tool_calls[0].result(output))]
-    kept, _ = recovered(rejection("prompt is too long: 25000 tokens > 10000 maximum"), messages)
-    assert (kept[:-1], estimate(kept[-1]) < 3000) == (messages[:-1], True)
+def test_output_that_outgrows_the_window_is_cut_and_the_history_stays(outputs):
+    calls = [ToolCallPart(f"toolu_big_{at}", "read", {}) for at in range(len(outputs))]
+    messages = [*run(3), assistant(*calls), tool_results(*map(ToolCallPart.result, calls, outputs))]
+    for error in (overflow(messages, 50_000), rejection("Input is too long")):
+        kept, _ = recovered(error, messages, Options("m", profile=ModelProfile(context_window=50_000)))
+        assert (kept[:-1], estimate(kept[-1]) < 30_000, faults(kept)) == (messages[:-1], True, set())
+
+
+def test_a_users_file_stays_if_it_fits_and_goes_if_it_never_could():
+    messages = [user("Read it.", FilePart("text/plain", data=b"word " * 10_000)), *run(100)[1:]]
+    assert recovered(overflow(messages, 14_000), messages)[0][0] == messages[0]
+    assert recovered(overflow(messages, 9000), messages)[0][0].text == "Read it.(document left out: it did not fit)"
+
+
+def test_no_history_is_given_up_for_what_can_never_fit():
+    messages = [*run(5), user("word " * 20_000)]
+    with pytest.raises(ContextOverflowError):
+        recovered(overflow(messages, 10_000), messages)
+
+
+def test_what_precedes_a_compaction_does_not_count():
+    later = [assistant(OpaquePart({"type": "compaction", "content": "So far."})), user("Go on."), *run(120)[201:]]
+    kept, _ = recovered(rejection("prompt is too long: 250 tokens > 200 maximum"), [*run(100), *later])
+    assert len(kept) < len(later)
+
+
+def test_a_path_is_not_taken_for_the_limit():
+    error = rejection("messages.0.content.1: too many images, maximum of 20 images")
+    assert count(recovered(error, run(21, lambda n: [PNG]))[0], "image") == 11
 
 
 def test_too_many_images_by_the_apis_word_or_by_ours():
@@ -196,7 +232,7 @@ def test_the_sdks_error_is_taken_too():
         rejection("Could not process image", 500),
         rejection("Your credit balance is too low"),
         rejection("The PDF specified was not valid."),
-        rejection("tools.0.custom.name: no image tool"),
+        rejection("tools.0.custom.input_schema.properties.image: no such image"),
         rejection("messages.0.content.0.image.cache_control: Extra inputs are not permitted"),
         rejection("messages.2.content.0.tool_result.colour: Extra inputs are not permitted"),
         rejection("Invalid `signature` in `thinking` block"),
@@ -207,7 +243,7 @@ def test_the_sdks_error_is_taken_too():
 )
 def test_where_it_cannot_help_it_raises_that_very_error(error):
     with pytest.raises(type(error)) as caught:
-        recovered(error, [user(PNG), *exchange(1, PNG)])
+        recovered(error, [user(PNG), *exchange(1, *[PNG] * (not isinstance(error, ContextOverflowError)))])
     assert caught.value is error
 
 

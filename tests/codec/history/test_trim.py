@@ -122,6 +122,24 @@ def test_what_a_kept_message_depends_on_stays(name):
         assert (faults(kept), len(kept) < len(messages)) == (set(), True)
 
 
+def test_a_tool_that_a_leading_message_defined_needs_nothing_more():
+    messages = [Message("system", [NEW_TOOL]), *run(3), *exchange(9, server("tool_reference", tool_name="later"))]
+    assert least(messages) == messages[:2] + messages[-2:]
+
+
+def test_a_tool_that_was_taken_away_is_not_given_back():
+    removal, addition = (
+        Message("system", [server(kind, tool={"type": "tool_reference", "name": "rm"})])
+        for kind in ("tool_removal", "tool_addition")
+    )
+    assert removal in least([*run(1), removal, *run(4)[3:]])
+    assert removal not in least([*run(1), removal, *exchange(9), addition, *run(4)[3:]])
+
+
+def test_a_screenshot_does_not_take_the_place_of_the_users_last_words():
+    assert user("New.") in least([*run(1), user("New."), *exchange(1), user(PNG), *exchange(2), user(PNG)])
+
+
 def test_a_citation_goes_if_its_source_goes_or_moves():
     def cite(**where):
         return {"type": "char_location", "cited_text": "A", **where}

@@ -199,3 +199,9 @@ def test_a_cloud_takes_no_file_id(cloud):
 def test_a_cloud_has_a_smaller_limit_on_the_body(cloud, limit):
     refused(body(user("a" * limit), **cloud), "request-too-large")
     assert_kept(body(user("a" * (limit - 200)), **cloud), *["request-too-large"] * (cloud is BEDROCK))
+
+
+def test_an_svg_in_an_image_block_is_text_and_no_broken_image():
+    source = {"type": "base64", "media_type": "image/svg+xml", "data": "PHN2Zy8+"}
+    given = {"max_tokens": 9, "messages": [{"role": "user", "content": [{"type": "image", "source": source}]}]}
+    assert found(given) == [("error", "document-type")]

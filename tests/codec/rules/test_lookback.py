@@ -5,6 +5,7 @@ import pytest
 from weft_codec import (
     Message,
     ModelRequest,
+    OpaquePart,
     Options,
     TextPart,
     ToolCallPart,
@@ -44,3 +45,8 @@ def test_it_takes_no_slot_that_the_caller_uses():
 def test_a_resumed_turn_was_a_request_of_its_own():
     paused = Message("assistant", ["So"], paused=True)
     assert marked(paused, assistant(*["A"] * 30), user("Go on.")) == [1, 3]
+
+
+def test_a_prompt_that_can_carry_no_marker_gets_no_bridge():
+    request = ModelRequest([user(OpaquePart({"type": "new"}))])
+    assert "cache_control" not in str(encode(request, Options("claude-sonnet-5", prompt_cache=True)).body)

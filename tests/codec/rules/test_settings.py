@@ -20,7 +20,7 @@ from tests.codec.toolkit.support import (
     tool,
     user,
 )
-from weft_codec import EncodeError, diff_prefix, encode, parse_request, repair
+from weft_codec import EncodeError, ModelRequest, Options, diff_prefix, encode, parse_request, repair, user
 
 HI = user("Hi")
 CLEAR, COMPACT = {"type": "clear_thinking_20251015"}, {"type": "compact_20260112"}
@@ -133,3 +133,14 @@ def test_naming_the_default_effort_keeps_the_cache(model, holds):
     plain = body(model=f"claude-{model}")
     for effort in ("medium", "high"):
         assert (diff_prefix(plain, {**plain, "output_config": {"effort": effort}}) is None) == (effort == holds)
+
+
+def test_messages_in_extra_body_bring_their_betas():
+    messages = [{"role": "user", "content": [{"type": "container_upload", "file_id": "file_1"}]}]
+    encoded = encode(ModelRequest([user("Hi")], extra_body={"messages": messages}), Options("claude-sonnet-5"))
+    assert encoded.headers == {"anthropic-beta": "files-api-2025-04-14"}
+
+
+def test_a_body_that_cannot_be_written_is_reported_for_that_alone():
+    given = {"max_tokens": 9, "messages": [{"role": "user", "content": "\ud83d"}]}
+    assert found(given) == [("error", "lone-surrogate")]

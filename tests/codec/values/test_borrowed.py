@@ -4,7 +4,9 @@ import asyncio
 import base64
 import json
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 from types import MappingProxyType
 from typing import Annotated, Literal
 
@@ -51,6 +53,18 @@ class Review(BaseModel):
     stars: int = Field(ge=1, le=5, description="How good.")
     pet: Annotated[Cat | Dog, Field(discriminator="kind")]
     seen: date | None = None
+
+
+@dataclass
+class Row:
+    day: date
+    price: Decimal
+
+
+class Lookalike(BaseModel):
+    content: list = ["a"]
+    is_error: bool = True
+    structured_content: None = None
 
 
 def encoded(repair="auto", **keywords):
@@ -152,10 +166,11 @@ def test_a_dict_is_a_tool_and_keywords_override(source):
         (dict, TypeError, "the class dict"),
         ({"type": "bash_20250124"}, EncodeError, "ServerTool"),
         ({}, EncodeError, "name"),
+        ({"name": "a", "schema": SCHEMA}, EncodeError, "input_schema"),
     ],
 )
 def test_anything_else_says_what_is_taken(source, error, words):
-    with pytest.raises(error, match=f"^source: .*{words}"):
+    with pytest.raises(error, match=f"^source.*: .*{words}"):
         Tool.of(source)
 
 
@@ -165,6 +180,8 @@ def test_anything_else_says_what_is_taken(source, error, words):
         ({"city": "Tromsø"}, '{"city": "Tromsø"}'),
         (MappingProxyType({"pets": [Cat(kind="cat")]}), '{"pets": [{"kind": "cat"}]}'),
         (Cat(kind="cat"), '{"kind": "cat"}'),
+        (Row(date(2026, 1, 2), Decimal("1.10")), '{"day": "2026-01-02", "price": "1.10"}'),
+        (Lookalike(), '{"content": ["a"], "is_error": true, "structured_content": null}'),
         ([1, "a"], '[1, "a"]'),
         *((value, json.dumps(value)) for value in (0, 1.5, False, None)),
     ],
@@ -223,6 +240,7 @@ def test_a_real_mcp_servers_tools_and_results():
         TextPart("file:///a.txt:\nText."),
         FilePart("application/pdf", data=b"%PDF-", title="file:///a.pdf"),
     ]
+    assert CALL.result(found.content) == CALL.result(found)
     assert json.loads(link.text)["uri"] == "file:///b"
     assert (CALL.result(found).is_error, CALL.result(failed).is_error) == (False, True)
     assert CALL.result(types.CallToolResult(content=[], structured_content={"n": 1})).content == '{"n": 1}'
@@ -243,3 +261,10 @@ def test_a_requests_extras_go_over_the_options():
     for keywords in ({"extra_body": {"stream": True}}, {"extra_headers": {"x-id": "a\nb"}}):
         with pytest.raises(EncodeError, match=f"^ModelRequest.{next(iter(keywords))}"):
             ModelRequest([], **keywords)
+
+
+def test_another_librarys_value_is_pointed_to_its_converter():
+    with pytest.raises(TypeError, match=r"pass it to Tool\.of$"):
+        ModelRequest([], tools=[Review])
+    with pytest.raises(TypeError, match=r"parse_request or from_openai$"):
+        ModelRequest([{"role": "user", "content": "Hi"}])

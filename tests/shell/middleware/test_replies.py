@@ -14,7 +14,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from tests.shell.middleware.support import CLEAN, MODEL, ODD_TOOLS, call_of
 from tests.shell.middleware.test_requests import CLOUDS, mending, streamed
 from tests.shell.support import KEY, spoiled
-from weft_anthropic import Repair, _middleware
+from weft_anthropic import Repair, _relay
 from weft_anthropic.testing import FakeAPI, Fault
 from weft_codec import CutCall, ModelFinish, assistant, reply_events
 
@@ -177,7 +177,7 @@ def test_the_tool_runner_finds_a_renamed_tool_on_every_turn_of_its_thread(stream
 
 
 def test_a_thread_keeps_its_renamings_for_a_bounded_time(monkeypatch):
-    monkeypatch.setattr(_middleware, "_MOST_THREADS", 2)
+    monkeypatch.setattr(_relay, "_MOST_THREADS", 2)
     messages = mending(api := FakeAPI(lambda request: "Yes.")).beta.messages
     first = messages.create(**WITH_TOOLS, thread={"type": "create"})
     thread, choice = {"type": "continue", "previous_message_id": first.id}, {"type": "tool", "name": "files.read"}

@@ -151,6 +151,7 @@ def test_a_dry_run_reports_and_changes_nothing(caplog):
         (level, "Repair(dry_run=True): messages[1].") for level in ("WARNING", "DEBUG")
     ]
     assert list(client.messages.create(**CLEAN, stream=True))[-1].type != "message_stop"
+    assert "a stream ended before its stop reason" in caplog.text
 
 
 def test_one_serves_many_threads():

@@ -161,6 +161,8 @@ def test_a_malformed_batch_is_rejected_whole(requests):
 def test_an_unknown_batch_is_not_found():
     with pytest.raises(anthropic.NotFoundError):
         FakeAPI().client().messages.batches.retrieve("msgbatch_1")
+    with pytest.raises(anthropic.NotFoundError, match="does not list"):
+        FakeAPI().client().messages.batches.list()
 
 
 def test_a_last_function_counts_until_it_has_answered():
