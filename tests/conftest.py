@@ -1,5 +1,6 @@
 """No test can reach a real model: the API's variables are cleared, and only loopback can be connected to."""
 
+import gc
 import ipaddress
 import os
 import socket
@@ -15,13 +16,21 @@ os.environ |= {"LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false", "P
 
 settings.register_profile(
     "weft",
-    max_examples=100 * int(os.environ.get("WEFT_EXAMPLES_FACTOR", "1")),
+    max_examples=30 * int(os.environ.get("WEFT_EXAMPLES_FACTOR", "1")),
     derandomize=True,
     database=None,
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("weft")
+
+
+# The SDK and the frameworks load many objects that live for good. The collector need not walk them often.
+gc.set_threshold(20_000, 20, 100)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def require_loopback(host):

@@ -4,12 +4,11 @@ import argparse
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from importlib.metadata import version
 from typing import NoReturn
 
 from weft_anthropic._cli import commands
 from weft_anthropic._cli.readers import UnreadableError
-from weft_anthropic._cli.terminal import UnwritableError, warn, write
+from weft_anthropic._cli.terminal import UnwritableError, say, warn, write
 from weft_codec import EncodeError, Options
 
 _STATUS = """\
@@ -35,6 +34,14 @@ class _Parser(argparse.ArgumentParser):
         # Flush the help here, where a closed pipe is quiet.
         write("", sys.stdout)
         super().exit(status, message)
+
+
+class _Version(argparse.Action):
+    """Looks the version up only when it is asked for, since that reads every installed package's folder."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *args: object, **keywords: object) -> NoReturn:
+        say(f"{parser.prog} {import_module('importlib.metadata').version('weft-anthropic')}")
+        parser.exit()
 
 
 def _epilog(*names: str) -> str:
@@ -74,7 +81,7 @@ def _parser() -> argparse.ArgumentParser:
     layout = argparse.RawDescriptionHelpFormatter
     description = "Encode, decode, check and compare traffic of the Anthropic Messages API."
     parser = _Parser(prog="weft-anthropic", description=description, epilog=_epilog(*_EXAMPLES), formatter_class=layout)
-    parser.add_argument("--version", action="version", version=f"%(prog)s {version('weft-anthropic')}")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def command(name: str, run: Callable[[argparse.Namespace], int], does: str) -> argparse.ArgumentParser:

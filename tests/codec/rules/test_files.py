@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from tests.codec.rules.support import assert_kept, mended, refused
+from tests.codec.rules.support import assert_kept, found, mended, refused
 from tests.codec.toolkit.support import (
     BEDROCK,
     PNG,

@@ -20,7 +20,7 @@ from tests.codec.toolkit.support import (
     tool,
     user,
 )
-from weft_codec import EncodeError, ModelRequest, Options, diff_prefix, encode, parse_request, repair, user
+from weft_codec import EncodeError, Message, ModelRequest, Options, diff_prefix, encode, parse_request, repair
 
 HI = user("Hi")
 CLEAR, COMPACT = {"type": "clear_thinking_20251015"}, {"type": "compact_20260112"}
@@ -137,7 +137,9 @@ def test_naming_the_default_effort_keeps_the_cache(model, holds):
 
 def test_messages_in_extra_body_bring_their_betas():
     messages = [{"role": "user", "content": [{"type": "container_upload", "file_id": "file_1"}]}]
-    encoded = encode(ModelRequest([user("Hi")], extra_body={"messages": messages}), Options("claude-sonnet-5"))
+    encoded = encode(
+        ModelRequest([Message("user", "Hi")], extra_body={"messages": messages}), Options("claude-sonnet-5")
+    )
     assert encoded.headers == {"anthropic-beta": "files-api-2025-04-14"}
 
 
