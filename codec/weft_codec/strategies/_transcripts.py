@@ -33,7 +33,8 @@ _attachments: st.SearchStrategy[ResultPart] = st.sampled_from(
     ]
 )
 _said: st.SearchStrategy[list[ResultPart]] = st.lists(_texts | _attachments, min_size=1, max_size=2)
-_thinking = st.builds(ReasoningPart, st.just("") | words, words) | words.map(RedactedReasoningPart)
+_signatures = words.map(lambda text: base64.b64encode(text.encode()).decode())
+_thinking = st.builds(ReasoningPart, st.just("") | words, _signatures) | words.map(RedactedReasoningPart)
 _answers = _texts | words.map(lambda text: TextPart(text, citations=[citation(text)]))
 
 

@@ -164,6 +164,11 @@ def test_the_oldest_images_become_text_in_steps():
     assert kept == [user("(image left out: too many images)", PDF), *exchange(1, PNG)]
 
 
+def test_before_any_reply_what_follows_the_newest_message_stays():
+    messages = [user("The task."), user("Filler."), user("Now."), Message("system", "Be brief.")]
+    assert trim(messages, max_tokens=0) == [messages[0], *messages[2:]]
+
+
 def test_a_step_takes_no_image_that_the_model_has_yet_to_see():
     assert len(images(trim([user(PNG), *exchange(1, *[PNG] * 6)], max_images=6))) == 6
 

@@ -214,6 +214,8 @@ def test_merge_extra_body_wins_and_changes_nothing_else(request, chosen, extra):
     merged, plain = (accepted(request, attrs.evolve(chosen, extra_body=value)).body for value in (extra, None))
     for body in (merged, plain):
         body.pop("anthropic_version", None)
+        if "thinking" in extra:
+            body.pop("context_management", None)
     assert_merged(merged, plain, extra)
 
 
