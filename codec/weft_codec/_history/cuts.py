@@ -45,7 +45,7 @@ class Cuts:
         # The newest may hold only a screenshot, as when results came through the OpenAI format.
         worded = next(([at] for at in reversed(written) if messages[at].text.strip()), [])
         self._pinned = [*written[:1], *written[-1:], *worded, *self._compaction, *self._removals.values()]
-        self.last = (turns or written or [len(messages)])[-1]
+        self.last = (turns or written or [self._leading])[-1]
         """The cut that keeps the least."""
         first = self._exchange[self._compaction[0]].start if self._compaction else self._leading
         self.places = sorted({first, *(at for at in map(self._with_question, turns) if at > first), self.last})

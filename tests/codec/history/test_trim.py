@@ -167,6 +167,7 @@ def test_the_oldest_images_become_text_in_steps():
 def test_before_any_reply_what_follows_the_newest_message_stays():
     messages = [user("The task."), user("Filler."), user("Now."), Message("system", "Be brief.")]
     assert trim(messages, max_tokens=0) == [messages[0], *messages[2:]]
+    assert trim([tool_results()], max_tokens=0) == [tool_results()]
 
 
 def test_a_step_takes_no_image_that_the_model_has_yet_to_see():

@@ -90,6 +90,11 @@ def test_a_call_has_one_result():
     ]
 
 
+def test_a_call_that_takes_a_running_calls_id_takes_only_one_result():
+    opening = assistant(call()), user(result(status="running")), assistant(call())
+    assert "tool-result-duplicate" in [finding.rule for finding in lint(body(*opening, user(result(), result())))]
+
+
 def test_a_running_call_takes_results_until_one_ends_it():
     running = result(status="running")
     opening = assistant(call()), user(running, running), assistant("Waiting.")

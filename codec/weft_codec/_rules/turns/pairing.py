@@ -80,6 +80,9 @@ def _call(call: Block, waiting: dict[str, deque[Block]], review: Review) -> Bloc
         rule = None if ids.claim(given) else ID_TWICE if given in waiting else ID_REUSED
     if rule and review.found(rule, call.path, at=f"{call.path}.id"):
         call = call.with_fields(id=ids.derive(given))
+    elif rule:
+        # The id now means this call, and no longer one that was left running.
+        review.carry.running.pop(given, None)
     waiting.setdefault(given, deque()).append(call)
     return call
 
