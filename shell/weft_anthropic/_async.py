@@ -69,6 +69,8 @@ class AsyncModel(ModelBase[AsyncClient]):
 
     async def _events(self, call: Call, alarm: Alarm) -> AsyncIterator[ModelEvent | None]:
         client = await self._client()
+        # To encode many files and to send them both take long, so other tasks get a turn in between.
+        await asyncio.sleep(0)
         async with AsyncExitStack() as stack:
             with _Timer(call, alarm, client) as timer, call.failures():
                 stream = await working_for(call, client.messages.create, **timer.keywords)
