@@ -16,11 +16,12 @@ CALLS = SERVER_CALLS | {"tool_use"}
 NEVER_IN_ASSISTANT = ATTACHMENTS | {"tool_result"}
 NEVER_IN_USER = THINKING | CALLS
 NEVER_IN_RESULT = NEVER_IN_USER | {"tool_result"}
+NEVER_IN_SYSTEM = ATTACHMENTS | NEVER_IN_RESULT | {"compaction", "fallback", "mcp_tool_listing"}
 NEVER_IN = MappingProxyType(
     {
         "assistant": NEVER_IN_ASSISTANT,
         "user": NEVER_IN_USER,
-        "system": NEVER_IN_ASSISTANT | NEVER_IN_USER,
+        "system": NEVER_IN_SYSTEM,
         "tool_result": NEVER_IN_RESULT,
     }
 )
@@ -43,6 +44,11 @@ def is_server_result(kind: str) -> bool:
 
 def is_server_block(kind: str) -> bool:
     return kind in SERVER_CALLS or kind == "compaction" or is_server_result(kind)
+
+
+def is_misplaced(place: str, kind: str) -> bool:
+    """A kind that we do not know may stand anywhere."""
+    return kind in NEVER_IN.get(place, ()) or (place == "system" and is_server_result(kind))
 
 
 def is_custom(tool: Object) -> bool:

@@ -96,6 +96,12 @@ def test_the_size_of_a_body_is_counted_in_bytes():
     ]
 
 
+@pytest.mark.slow
+def test_a_large_body_that_cannot_be_written_is_reported_for_that():
+    findings = lint(body(user("x" * 2**25 + "\ud83d")), platform="bedrock")
+    assert [finding.path for finding in findings] == ["messages[0].content[0].text"]
+
+
 @pytest.mark.parametrize(("count", "fits"), [(0, False), (1, True), (100_000, True), (100_001, False)])
 @pytest.mark.slow
 def test_the_number_of_messages_is_bounded(count, fits):

@@ -216,6 +216,12 @@ def test_a_system_message_holds_only_text_and_opaque_blocks():
     assert findings == out_of_place("system-role-content", "messages[1]", blocks, "system")
 
 
+@pytest.mark.parametrize("kind", ["compaction", "fallback", "mcp_tool_listing", "web_search_tool_result"])
+def test_a_system_message_holds_nothing_that_the_server_wrote(kind):
+    findings = lint(body(user("Hi"), system({"type": kind, "content": "A"}), model=OPUS))
+    assert out_of_place("system-role-content", "messages[1]", [{"type": kind}], "system")[0] in findings
+
+
 def test_no_block_stands_under_a_role_that_cannot_carry_it():
     callers = [image(), search_result(), result()]
     assert lint(body(user(*MODELS_OWN))) == out_of_place("block-misplaced", "messages[0]", MODELS_OWN, "user")

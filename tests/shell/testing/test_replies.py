@@ -72,7 +72,7 @@ def blocks(message):
 @every_way
 def test_the_sdk_gets_the_scripted_message_streamed_and_whole(way):
     # Each example over loopback builds two clients, with a TLS context each.
-    @settings(max_examples=settings.default.max_examples // (20 if way.loopback else 1))
+    @settings(max_examples=settings.default.max_examples // (6 if way.loopback else 1))
     @given(PARTS_WITH_BLOCKS)
     def law(pairs):
         message, expected = Message("assistant", [part for part, _ in pairs]), [block for _, block in pairs]

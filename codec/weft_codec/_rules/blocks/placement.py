@@ -1,6 +1,6 @@
 """Where each kind of block may stand."""
 
-from weft_codec._api.kinds import ATTACHMENTS, NEVER_IN
+from weft_codec._api.kinds import ATTACHMENTS, is_misplaced
 from weft_codec._draft.nodes import Block, Exchange, text_block
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule, on_blocks, on_exchanges
@@ -36,10 +36,10 @@ def _misplaced(block: Block, review: Review) -> Block | None:
     return None if review.found(rule, block.path, kind=block.kind, place=block.place) else block
 
 
-misplaced_in_message = on_blocks(where=lambda place, kind: place != "tool_result" and kind in NEVER_IN.get(place, ()))(
+misplaced_in_message = on_blocks(where=lambda place, kind: place != "tool_result" and is_misplaced(place, kind))(
     _misplaced
 )
-misplaced_in_result = on_blocks(where=lambda place, kind: place == "tool_result" and kind in NEVER_IN[place])(
+misplaced_in_result = on_blocks(where=lambda place, kind: place == "tool_result" and is_misplaced(place, kind))(
     _misplaced
 )
 
