@@ -100,7 +100,7 @@ class Cuts:
     def _read_block(self, block: Object, at: int, sources: dict[_Tie, int]) -> list[_Tie]:
         kind, answered = kind_of(block), ("server call", as_text(block.get("tool_use_id")))
         names = [*referenced_tools(block), *referenced_tools({"tool": block})]
-        if kind == "compaction" and block.get("content"):
+        if kind == "compaction" and block.get("content") and self._messages[at].role != "system":
             self._compaction = [at]
         elif kind in SERVER_CALLS:
             sources["server call", as_text(block.get("id"))] = at

@@ -84,6 +84,11 @@ def test_the_newest_compaction_stays_and_what_precedes_it_goes_first():
     assert least(messages) == [messages[0], *later[:2], *later[-2:]]
 
 
+def test_a_compaction_in_a_system_message_is_no_place_to_cut():
+    messages = [Message("system", [OpaquePart({"type": "compaction", "content": "A summary."})]), *run(3)]
+    assert least(messages) == [*messages[:2], *messages[-2:]]
+
+
 def server(kind, **fields):
     return OpaquePart({"type": kind, **fields})
 
@@ -205,6 +210,8 @@ def test_the_laws(messages, share, max_images):
         before = {note.rule for note in encode(ModelRequest(messages), OPTIONS).notes}
     except EncodeError:
         reject()
+    # A marker on thinking moves either way, and the rule's name says whether the thinking was sent.
+    before |= {"cache-on-thinking"} if "cache-ineligible" in before else set()
     assert {note.rule for note in encode(ModelRequest(kept), OPTIONS).notes} <= before
 
 
