@@ -229,6 +229,7 @@ def test_malformed_input_is_named(data, path):
         (assistant(CALL, "After."), [""]),
         (tool_results(CALL.result("No.", True), "Loose."), [".content[0].is_error", ".content[1]"]),
         (tool_results(CALL.result(FilePart("image/png", data=PNG))), [".content[0].content[0]"]),
+        (tool_results(CALL.result(FilePart("image/png", file_id="file_1"))), [".content[0].content[0]"]),
     ],
 )
 def test_what_the_format_cannot_hold_is_noted(message, lost, validate):
