@@ -210,8 +210,9 @@ def test_the_laws(messages, share, max_images):
         before = {note.rule for note in encode(ModelRequest(messages), OPTIONS).notes}
     except EncodeError:
         reject()
-    # A marker on thinking moves either way, and the rule's name says whether the thinking was sent.
-    before |= {"cache-on-thinking"} if "cache-ineligible" in before else set()
+    # A marker whose block is left out can land on another marker, which hides what else was wrong with it.
+    if before & {"cache-ineligible", "cache-on-empty-text", "cache-on-thinking"}:
+        before |= {"cache-on-thinking", "cache-too-many", "cache-ttl-order"}
     assert {note.rule for note in encode(ModelRequest(kept), OPTIONS).notes} <= before
 
 
