@@ -226,6 +226,9 @@ def test_malformed_input_is_named(data, path):
             [".content[0]"],
         ),
         (user(SearchResultPart("https://a", "A", "Text.")), [".content[0]"]),
+        (user(TextPart("Hi", extra={"id": "a"})), [".content[0].extra"]),
+        (user(FilePart("image/png", data=PNG, title="A")), [".content[0].title"]),
+        (assistant(ToolCallPart("a", "read", {}, signature="s")), [".content[0].signature"]),
         (assistant(CALL, "After."), [""]),
         (tool_results(CALL.result("No.", True), "Loose."), [".content[0].is_error", ".content[1]"]),
         (tool_results(CALL.result(FilePart("image/png", data=PNG))), [".content[0].content[0]"]),
@@ -236,6 +239,11 @@ def test_what_the_format_cannot_hold_is_noted(message, lost, validate):
     converted, notes = to_openai([message])
     assert validate(converted)
     assert [note.path.removeprefix("messages[0]") for note in notes] == lost
+
+
+def test_a_result_keeps_each_of_its_texts():
+    (converted,), notes = to_openai([tool_results(CALL.result([TextPart("A"), TextPart("B")]))])
+    assert (converted["content"], notes) == ([{"type": "text", "text": "A"}, {"type": "text", "text": "B"}], ())
 
 
 def test_an_image_in_a_result_follows_the_results():

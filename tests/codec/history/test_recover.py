@@ -68,7 +68,13 @@ def test_a_path_is_the_wires_and_is_traced_back_through_the_repairs():
     error = rejection(
         "Bad.",
         error_code="new",
-        paths=["messages.0.content.0", "messages.2.content.0.content.1", 5, "messages.9.content.0"],
+        paths=[
+            "messages.0.content.0",
+            "messages.2.content.0.content.1",
+            5,
+            "messages.3.content.0",
+            "messages.9.content.0",
+        ],
     )
     assert recovered(error, messages)[1] == ["messages[1].content[1]", "messages[4].content[0].content[2]"]
 

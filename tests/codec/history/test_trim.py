@@ -4,6 +4,7 @@ import math
 import random
 from itertools import pairwise
 
+import attrs
 import pytest
 from hypothesis import given, reject
 from hypothesis import strategies as st
@@ -119,6 +120,13 @@ TIES = {
 }
 
 
+def test_a_call_from_code_keeps_the_code_that_made_it():
+    later = attrs.evolve(FROM_CODE, id="toolu_d")
+    running = [message for call in (FROM_CODE, later) for message in (assistant(call), tool_results(call.result("1")))]
+    running[0] = assistant(CODE, FROM_CODE)
+    assert least([*run(3), *running]) == [*run(0), *running]
+
+
 @pytest.mark.parametrize("name", TIES)
 def test_what_a_kept_message_depends_on_stays(name):
     messages = [*run(3), *TIES[name]]
@@ -226,7 +234,9 @@ def test_the_laws(messages, share, max_images):
         (FilePart("image/png", data=PNG.data + b"\0\0\0\rIHDR" + (1000).to_bytes(4) * 2), 1296 + 50),
         (FilePart("image/*", url="https://a/b"), 4784 + 50),
         (FilePart("application/pdf", data=b"%PDF- /Type /Pages /Type /Page /Type/Page"), 7000 + 50),
+        (FilePart("application/pdf", data=b"%PDF-" + bytes(100_000)), 10_500 + 50),
         (FilePart("application/pdf", file_id="file_1"), 35_000 + 50),
+        (TextPart("", citations=[{"cited_text": "c" * 381}]), 100),
     ],
 )
 def test_the_default_count(part, tokens):

@@ -119,3 +119,8 @@ def test_the_fingerprint_is_of_the_body_as_the_caller_changed_it():
     changed, same = (encode(conversation({}), OPTIONS) for _ in "ab")
     changed.body["system"] = "Be brief."
     assert decode_message(REPLY, changed).message.fingerprint != decode_message(REPLY, same).message.fingerprint
+
+
+def test_previous_must_be_an_encoding():
+    with pytest.raises(TypeError, match=r"^previous: "):
+        encode(conversation({}), OPTIONS, previous={})

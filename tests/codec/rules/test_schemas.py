@@ -110,6 +110,7 @@ def test_any_schema_is_judged_as_the_metaschema_does(value):
         ),
         ({"properties": [], "items": []}, {"properties": {}, "items": {}}),
         ([], {}),
+        ({"properties": {"b": {"required": "true"}}}, {"properties": {"b": {}}, "required": ["b"]}),
         (
             {"properties": {"b": {"required": True}, "c": {"required": False}, "d": {}}, "required": ["d"]},
             {"properties": {"b": {}, "c": {}, "d": {}}, "required": ["d", "b"]},

@@ -53,6 +53,7 @@ def test_a_budget_that_is_no_number_is_refused():
     ("keys", "rule"),
     [
         ({"metadata": {"user_id": "someone@example.com"}}, "user-id-email"),
+        ({"tools": [{**WEB_SEARCH, "name": "search"}]}, "server-tool-invalid"),
         ({"tools": [{"type": "text_editor_20250728", "name": "editor"}]}, "server-tool-invalid"),
         ({"tools": [{**WEB_SEARCH, "allowed_domains": ["a"], "blocked_domains": ["b"]}]}, "server-tool-invalid"),
         ({"compaction": {"type": "summarize"}, "context_management": {"edits": [COMPACT]}}, "compaction-with-editing"),

@@ -311,3 +311,9 @@ def test_with_thinking_off_the_open_turn_should_hold_none(off):
     ]
     assert lint(body(*open_turn, thinking=off, model=OPUS)) == []
     assert lint(body(*open_turn, assistant("A"), user("Hi"), thinking=off)) == []
+
+
+def test_a_message_that_only_sets_the_effort_does_not_part_a_call_from_its_result():
+    effort = system(output_config={"effort": "low"})
+    findings = lint(body(user("Hi"), assistant(call()), effort, assistant("So"), user(result()), model=OPUS))
+    assert {"tool-use-unanswered", "tool-result-orphan"}.isdisjoint(finding.rule for finding in findings)
