@@ -100,9 +100,10 @@ class Cuts:
     def _read_block(self, block: Object, at: int, sources: dict[_Tie, int]) -> list[_Tie]:
         kind, answered = kind_of(block), ("server call", as_text(block.get("tool_use_id")))
         names = [*referenced_tools(block), *referenced_tools({"tool": block})]
-        if kind == "compaction" and block.get("content") and self._messages[at].role != "system":
+        role = self._messages[at].role
+        if kind == "compaction" and block.get("content") and role != "system":
             self._compaction = [at]
-        elif kind in SERVER_CALLS:
+        elif kind in SERVER_CALLS and role == "assistant":
             sources["server call", as_text(block.get("id"))] = at
         elif is_server_result(kind) and answered in sources:
             self._needs[sources[answered]].add(at)

@@ -120,6 +120,11 @@ TIES = {
 }
 
 
+def test_a_server_result_keeps_its_call_and_not_a_misplaced_copy():
+    done = assistant(server("code_execution_tool_result", tool_use_id="srvtoolu_1", content={}))
+    assert assistant(CODE) in least([*run(1), assistant(CODE), user("A"), assistant("B"), user(CODE), done])
+
+
 def test_a_call_from_code_keeps_the_code_that_made_it():
     later = attrs.evolve(FROM_CODE, id="toolu_d")
     running = [message for call in (FROM_CODE, later) for message in (assistant(call), tool_results(call.result("1")))]
