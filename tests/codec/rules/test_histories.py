@@ -5,6 +5,7 @@ import pytest
 from tests.codec.rules.support import assert_kept, found, mended, refused
 from tests.codec.toolkit.support import (
     FROM_CODE,
+    NEW,
     VERTEX,
     answered,
     assistant,
@@ -59,6 +60,19 @@ def test_a_client_call_moves_after_the_servers_call_and_result():
 def test_a_call_outlives_the_code_that_made_it():
     given = body(HI, assistant(server_call(), call(caller=FROM_CODE)), DONE, HI)
     assert mended(given, "server-call-unpaired", "caller-orphan") == body(HI, assistant(call()), DONE, HI)
+
+
+def test_a_call_from_code_that_is_gone_keeps_no_other_server_call_waiting():
+    later = call(id="toolu_2", caller={**FROM_CODE, "tool_id": "srvtoolu_gone"})
+    rest = DONE, assistant(later), user(result(tool_use_id="toolu_2", content=[text("Done")]))
+    mended_body = mended(body(HI, assistant(server_call(), call()), *rest), "server-call-unpaired", "caller-orphan")
+    assert mended_body == body(HI, assistant(call()), DONE, assistant(call(id="toolu_2")), rest[-1])
+
+
+def test_a_system_message_that_becomes_a_users_loses_its_citations():
+    cited = {"role": "system", "content": [{"type": "text", "text": "A", "citations": [{"type": "char_location"}]}]}
+    given = body(HI, cited, model="claude-haiku-4-5")
+    assert repair(given, headers=NEW).body["messages"][-1] == user(text("<system>\nA\n</system>"))
 
 
 def test_code_that_waits_for_a_result_needs_its_container():

@@ -60,7 +60,7 @@ def test_a_length_that_is_no_number_is_a_quiet_400(capfd):
     with connected(FakeAPI()) as connection:
         connection.request("POST", "/v1/messages", headers={"content-length": "many"})
         with connection.getresponse() as response:
-            assert response.status == 400
+            assert (response.status, b"is no number" in response.read()) == (400, True)
     assert capfd.readouterr() == ("", "")
 
 

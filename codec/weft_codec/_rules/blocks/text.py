@@ -45,4 +45,8 @@ def citations(block: Block, review: Review) -> Block:
     if not block.json.get("citations"):
         return block
     rule = FOREIGN_CITATIONS if block.place in ("user", "tool_result") else FOREIGN_CITATIONS.but(problem=None)
-    return block.without("citations") if review.found(rule, block.path) else block
+    return uncited(block, rule, review)
+
+
+def uncited(block: Block, rule: Rule, review: Review) -> Block:
+    return block.without("citations") if block.json.get("citations") and review.found(rule, block.path) else block

@@ -75,9 +75,17 @@ def unpaired(exchanges: list[Exchange], review: Review) -> None:
                 if moved_on:
                     abandoned.add(block)
                     review.carry.abandoned |= {id, *(old for old, new in renamed if new == id)}
-        moved_on = moved_on or not all(is_programmatic(block.json) for block in said)
+        moved_on = moved_on or not all(_is_from_known_code(block, review) for block in said)
     for message in (message for exchange in exchanges if abandoned for message in exchange.turn):
         message.blocks = [b for b in message.blocks if b not in abandoned or not review.found(UNPAIRED, b.path)]
+
+
+def _is_from_known_code(block: Block, review: Review) -> bool:
+    """A call whose code is not in the request loses its caller, and is then the model's own."""
+    if not is_programmatic(block.json):
+        return False
+    source = as_text(block.json["caller"].get("tool_id"))
+    return not source or source in review.carry.server_ids or review.context.continues_thread
 
 
 NO_CALLER = Rule(

@@ -7,6 +7,7 @@ from weft_codec._api.parameters import asks_not_to_think, effort_of
 from weft_codec._draft.head import Head
 from weft_codec._draft.nodes import Exchange, Message, blocks_in
 from weft_codec._json import Object, without
+from weft_codec._rules.blocks.text import FOREIGN_CITATIONS, uncited
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule, on_exchanges
 from weft_codec._rules.turns.messages import FILLED_ANYWAY, fill, is_malformed
@@ -42,6 +43,7 @@ def _as_user_text(message: Message, review: Review, rule: Rule, *, needed: bool 
         outcome += ", without its settings and other blocks"
     if not review.found(rule, message.path, needed=needed, outcome=outcome):
         return message
+    texts = [uncited(block, FOREIGN_CITATIONS, review) for block in texts]
     marked = [block.with_fields(text=f"<system>\n{block.json['text']}\n</system>") for block in texts]
     return Message("user" if marked else "system", marked, message.path, {})
 
