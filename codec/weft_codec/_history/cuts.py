@@ -44,7 +44,9 @@ class Cuts:
         self._read_links()
         # The newest may hold only a screenshot, as when results came through the OpenAI format.
         worded = next(([at] for at in reversed(written) if messages[at].text.strip()), [])
-        self._pinned = [*written[:1], *written[-1:], *worded, *self._compaction, *self._removals.values()]
+        # If the user wrote nothing, the first exchange stands for the task.
+        task = (written or list(self._exchange))[:1]
+        self._pinned = [*task, *written[-1:], *worded, *self._compaction, *self._removals.values()]
         self.last = (turns or written or [self._leading])[-1]
         """The cut that keeps the least."""
         first = self._exchange[self._compaction[0]].start if self._compaction else self._leading

@@ -206,6 +206,13 @@ def test_trimming_on_each_of_300_turns_misses_the_cache_on_at_most_one_in_ten(sp
     assert budget / 2 < sum(map(tokens.get, sent[-1])) <= budget
 
 
+def test_the_first_exchange_stands_for_the_task_if_the_user_wrote_nothing():
+    first, second = (ToolCallPart(name, "look", {}) for name in "ab")
+    opening = [assistant(first), tool_results(first.result("Done"))]
+    messages = [*opening, assistant(second), tool_results(second.result("Done")), assistant()]
+    assert trim(messages, max_tokens=0) == [*opening, assistant()]
+
+
 @given(transcripts() | transcripts(damaged=True), st.floats(0, 1), st.none() | st.integers(0, 3))
 def test_the_laws(messages, share, max_images):
     budget = int(sum(map(estimate, messages)) * share)
