@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from itertools import takewhile
 
 import attrs
 from hypothesis import assume, given
@@ -48,12 +49,20 @@ def test_so_too_for_json_of_any_shape(request, chosen, data):
 
 @given(any_requests, any_options)
 def test_it_mends_all_that_encode_would(request, chosen):
-    accepted(request, chosen)
+    rules = {note.rule for note in accepted(request, chosen).notes}
     body, keywords = unrepaired(request, chosen)
+    # A blank system message parts two turns in a transcript only. A call in a body's last turn is still to be run.
+    spoken = [message for message in body["messages"] if message["content"] or message["role"] != "system"]
+    last_turn = takewhile(lambda message: message["role"] == "assistant", reversed(spoken))
+    assume(all(block["type"] != "tool_use" for message in last_turn for block in message["content"]))
     mended = repair(body, **keywords)
     keywords["headers"] = keywords["headers"] | mended.headers
     # A body does not show that a turn was paused, or that its max_tokens is a default that may rise.
-    assert [f for f in errors(mended.body, keywords) if not f.rule.startswith(("prefill-", "thinking-budget"))] == []
+    excused = ("prefill-", "thinking-budget")
+    if "assistant-document" in rules:
+        # The older API version takes that document, so `repair` keeps it, and it may clash with the others.
+        excused += ("citations-mixed",)
+    assert [finding for finding in errors(mended.body, keywords) if not finding.rule.startswith(excused)] == []
     assert list(judge.faults(mended.body)) == []
 
 
