@@ -87,6 +87,7 @@ PAIRING = (
 )
 LOOK_AHEAD = server_calls.unpaired
 TURNS = (
+    fallback.after_join,
     server_calls.callers,
     server_calls.client_calls_last,
     # Thinking is judged after all that may drop a block beside it.

@@ -233,6 +233,11 @@ def test_the_laws(messages, share, max_images):
     # A marker whose block is left out can land on another marker, which hides what else was wrong with it.
     if before & {"cache-ineligible", "cache-on-empty-text", "cache-on-thinking"}:
         before |= {"cache-on-thinking", "cache-too-many", "cache-ttl-order"}
+    # So does leaving a marker out. And the placeholder for an opening orphan gives a system message a user to follow.
+    if "cache-too-many" in before:
+        before.add("cache-ttl-order")
+    if next((message.role for message in messages if message.role != "system"), None) == "tool":
+        before.add("system-role-position")
     assert {note.rule for note in encode(ModelRequest(kept), OPTIONS).notes} <= before
 
 

@@ -23,7 +23,17 @@ from tests.codec.toolkit.support import (
     tool,
     user,
 )
-from weft_codec import Message, ModelProfile, ModelRequest, Options, ReasoningPart, encode, parse_request, repair
+from weft_codec import (
+    Message,
+    ModelProfile,
+    ModelRequest,
+    OpaquePart,
+    Options,
+    ReasoningPart,
+    encode,
+    parse_request,
+    repair,
+)
 
 HI, DONE = user("Hi"), user(result("a", [text("Done")]))
 FALLBACK = {"type": "fallback", "from": {"model": "one"}, "to": {"model": "another"}}
@@ -86,6 +96,24 @@ def test_what_a_declined_model_made_is_left_out_but_for_text_and_finished_work()
     declined = [thinking(), redacted(), {"type": "connector_text"}, server_call("srvtoolu_2"), *finished, call()]
     given = body(HI, assistant(*declined, *after), DONE, HI)
     assert mended(given, "fallback-declined-blocks", "tool-result-orphan") == replying(*finished, *after)
+
+
+def test_a_result_before_a_declined_call_does_not_answer_it():
+    given = body(HI, assistant(server_result(), server_call(), FALLBACK), HI, assistant(server_result(), "So"), HI)
+    rules = "fallback-declined-blocks", "server-result-orphan", "server-result-orphan"
+    assert mended(given, *rules) == body(HI, assistant(FALLBACK), HI, assistant("So"), HI)
+
+
+@pytest.mark.parametrize("settings", [{}, {"output_config": {"effort": "low"}}])
+@pytest.mark.parametrize(
+    ("earlier", "kinds"), [([ReasoningPart("", "s"), "A"], ["text"]), (["A"], ["fallback", "text"])]
+)
+def test_a_handover_goes_if_it_would_disown_the_turn_that_it_joins(settings, earlier, kinds):
+    first, second = Message("assistant", earlier), Message("assistant", [OpaquePart(FALLBACK), "B"])
+    messages = [Message("user", "Hi"), first, Message("system", [], extra=settings), second, Message("user", "Hi")]
+    sent = encode(ModelRequest(messages), Options("claude-opus-5")).body["messages"]
+    assert len(sent[1]["content"]) == len(earlier)
+    assert [block["type"] for block in sent[-2]["content"]] == kinds
 
 
 def test_a_cloud_takes_no_fallback_block():
