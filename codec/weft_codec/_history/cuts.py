@@ -72,9 +72,15 @@ class Cuts:
             due += self._keep([at] if is_alone else self._exchange.get(at, ()), kept)
             # A system message that ends an exchange cannot come to stand before a user's.
             for before, after in () if due else pairwise(sorted(kept)):
-                if after - 1 > before >= self._leading and self._messages[before].role == "system":
+                if after - 1 > before >= self._leading and self._ends_with_system(before):
                     due += self._keep(self._exchange[after], kept)
         return sorted(kept)
+
+    def _ends_with_system(self, at: int) -> bool:
+        """Results are sent first, wherever they stand."""
+        while at > self._leading and self._messages[at].role == "tool":
+            at -= 1
+        return self._messages[at].role == "system"
 
     def _keep(self, indexes: Sequence[int], kept: set[int]) -> list[int]:
         """Gives what the new ones need."""

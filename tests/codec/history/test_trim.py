@@ -213,6 +213,14 @@ def test_the_first_exchange_stands_for_the_task_if_the_user_wrote_nothing():
     assert trim(messages, max_tokens=0) == [*opening, assistant()]
 
 
+def test_a_system_message_that_only_results_follow_does_not_come_to_stand_before_a_users():
+    summary = assistant(OpaquePart({"type": "compaction", "content": "So far", "signature": "s"}))
+    orphan = tool_results(ToolCallPart("a", "look", {}).result("Done"))
+    messages = [summary, Message("system", [TextPart("In French.")]), orphan, assistant("Oui."), user("More")]
+    messages += [assistant("Non."), user("Again"), assistant("Fin.")]
+    assert least(messages) == [*messages[:5], *messages[6:]]
+
+
 @given(transcripts() | transcripts(damaged=True), st.floats(0, 1), st.none() | st.integers(0, 3))
 def test_the_laws(messages, share, max_images):
     budget = int(sum(map(estimate, messages)) * share)
