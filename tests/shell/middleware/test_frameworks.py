@@ -38,13 +38,17 @@ def run_pydantic_ai(name, middleware):
     return asyncio.run(agent.run("Go on.", message_history=pydantic_ai_histories()[name])).output
 
 
-@pytest.mark.parametrize("name", ["foreign id", "second result", "blank question", "foreign thinking"])
+@pytest.mark.parametrize("name", ["second result", "blank question", "foreign thinking"])
 def test_a_pydantic_ai_agent(name):
     from pydantic_ai.exceptions import ModelHTTPError
 
     with pytest.raises(ModelHTTPError, match="400"):
         run_pydantic_ai(name, [])
     assert run_pydantic_ai(name, [Repair()]) == "Done."
+
+
+def test_an_id_that_pydantic_ai_may_have_rewritten_itself_is_accepted():
+    assert run_pydantic_ai("foreign id", [Repair()]) == "Done."
 
 
 def langchain_histories():
