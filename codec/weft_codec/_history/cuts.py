@@ -25,6 +25,10 @@ def _is_written(message: Message) -> bool:
     return message.role == "user" and {type(part) for part in message.content} != {ToolResultPart}
 
 
+def _is_tool_output(message: Message) -> bool:
+    return message.role in ("tool", "user") and not _is_written(message)
+
+
 class Cuts:
     """A cut is the index of the first message of the part that is kept whole."""
 
@@ -78,7 +82,7 @@ class Cuts:
 
     def _ends_with_system(self, at: int) -> bool:
         """Results are sent first, wherever they stand."""
-        while at > self._leading and self._messages[at].role == "tool":
+        while at > self._leading and _is_tool_output(self._messages[at]):
             at -= 1
         return self._messages[at].role == "system"
 

@@ -213,9 +213,10 @@ def test_the_first_exchange_stands_for_the_task_if_the_user_wrote_nothing():
     assert trim(messages, max_tokens=0) == [*opening, assistant()]
 
 
-def test_a_system_message_that_only_results_follow_does_not_come_to_stand_before_a_users():
+@pytest.mark.parametrize("role", ["tool", "user"])
+def test_a_system_message_that_only_results_follow_does_not_come_to_stand_before_a_users(role):
     summary = assistant(OpaquePart({"type": "compaction", "content": "So far", "signature": "s"}))
-    orphan = tool_results(ToolCallPart("a", "look", {}).result("Done"))
+    orphan = Message(role, [ToolCallPart("a", "look", {}).result("Done")])
     messages = [summary, Message("system", [TextPart("In French.")]), orphan, assistant("Oui."), user("More")]
     messages += [assistant("Non."), user("Again"), assistant("Fin.")]
     assert least(messages) == [*messages[:5], *messages[6:]]
