@@ -5,6 +5,7 @@ from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
 import anthropic
+import httpx2
 
 from weft_codec import StatusError, StreamError, decode_error
 from weft_codec._for_shell import is_transient_entry
@@ -29,8 +30,12 @@ def retry_after(error: BaseException | None) -> float | None:
     source = error.__cause__ if isinstance(error, StreamError) else error
     if not isinstance(source, anthropic.APIStatusError):
         return source.retry_after if isinstance(source, StatusError) else None
-    headers = source.response.headers
-    wait = decode_error(source.status_code, source.body, headers).retry_after
+    return retry_after_of(source.response, source.body)
+
+
+def retry_after_of(response: httpx2.Response, body: object = None) -> float | None:
+    headers = response.headers
+    wait = decode_error(response.status_code, body, headers).retry_after
     # A date needs the clock, which the codec does not read.
     with suppress(ValueError, OverflowError):
         if wait is None and (date := parsedate_tz(headers.get("retry-after", ""))):

@@ -41,7 +41,10 @@ def _keywords(name):
 
 def bare_sdk(url, name, **keywords):
     kinds = anthropic.Anthropic, anthropic.AsyncAnthropic
-    client, aclient = (kind(api_key=KEY, base_url=url, **keywords) for kind in kinds)
+    return _bare(name, *(kind(api_key=KEY, base_url=url, **keywords) for kind in kinds))
+
+
+def _bare(name, client, aclient):
     return _keywords(name), *_iterating(lambda k: client.messages.create(**k), lambda k: aclient.messages.create(**k))
 
 
@@ -59,11 +62,28 @@ def ours(url, name, timeout=600, *, is_watched=False):
         keywords = {"api_key": KEY, "base_url": url, "middleware": [Watching()]}
         model = Model(name, client=anthropic.Anthropic(**keywords))
         amodel = AsyncModel(name, client=anthropic.AsyncAnthropic(**keywords))
+    return _ours(model, amodel, timeout)
 
+
+def _ours(model, amodel, timeout):
     async def open_async(request):
         return amodel.stream(request, timeout=timeout)
 
     return lambda request: request, *_iterating(lambda request: model.stream(request, timeout=timeout), open_async)
+
+
+def _vertex_clients(url):
+    keywords = {"access_token": "fake-token", "project_id": "p", "region": "us-east5", "base_url": url}
+    return anthropic.AnthropicVertex(**keywords), anthropic.AsyncAnthropicVertex(**keywords)
+
+
+def bare_vertex(url, name):
+    return _bare(name, *_vertex_clients(url))
+
+
+def ours_on_vertex(url, name):
+    client, aclient = _vertex_clients(url)
+    return _ours(Model(name, client=client), AsyncModel(name, client=aclient), 600)
 
 
 def floor(url, name):
@@ -160,5 +180,6 @@ CONTENDERS = {
     "Repair, a rule remembered": lambda url, name: bare_sdk(url, name, middleware=[taught(name)]),
     "HTTP and json.loads": floor,
 }
+ON_VERTEX = {"SDK": bare_vertex, "ours": ours_on_vertex}
 FRAMEWORKS = {"pydantic-ai": pydantic_ai, "langchain-anthropic": langchain}
 """They are given no thinking or images, so they sit out the work that has those."""

@@ -7,7 +7,7 @@ import sys
 import time
 
 from tests.benchmarks import workloads as w
-from tests.benchmarks.contenders import CONTENDERS, FRAMEWORKS
+from tests.benchmarks.contenders import CONTENDERS, FRAMEWORKS, ON_VERTEX
 
 ROUNDS = 21
 WORK = {
@@ -19,6 +19,8 @@ WORK = {
     "The same, with bound thinking": ("thinking/5", lambda: w.growing(400, 11, thinks=True)),
     "Growing past 20 screenshots": ("thinking/5", lambda: w.growing(40, 3, thinks=True, screenshots=True)),
     "400 messages loaded afresh": ("text/5", lambda: w.afresh(w.request(400, 30), 11)),
+    "Vertex, 5,000 text deltas": ("text/5000", lambda: [w.request()] * 2),
+    "Vertex, growing past 400 messages": ("text/5", lambda: w.growing(400, 11)),
 }
 """A path of the server's, and the requests of a round. The first is the turn before, and is not timed."""
 
@@ -40,6 +42,8 @@ async def compare(url):
             continue
         thinks = path.startswith("thinking")
         entrants = CONTENDERS if thinks else CONTENDERS | FRAMEWORKS
+        if work.startswith("Vertex"):
+            entrants = ON_VERTEX
         built = {name: build(f"{url}/{path}", w.BINDING if thinks else w.MODEL) for name, build in entrants.items()}
         for is_async in (False, True):
             calls = {name: trio[1 + is_async] for name, trio in built.items() if trio[1 + is_async]}

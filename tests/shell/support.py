@@ -4,12 +4,14 @@ import asyncio
 import inspect
 import select
 import socket
-import threading
+import ssl
 import time
+from contextlib import suppress
 from itertools import chain
 
 import anthropic
 import httpx2
+import pytest
 
 from weft_anthropic import AsyncModel, AsyncModelStream, Model, ModelStream
 from weft_anthropic.testing import FakeAPI, Fault
@@ -25,6 +27,12 @@ SHORT = 0.4
 """A limit that a test means to outlast."""
 PATIENCE = 10
 """A limit that only a bug outlasts."""
+
+
+@pytest.fixture(params=["http", "https"], name="scheme")
+def with_and_without_tls(request):
+    """Import this into a module to run each of its tests both ways."""
+    return request.param
 
 
 def spoiled(change, reply="Hi"):
@@ -47,31 +55,42 @@ def eventually(condition, sleep=time.sleep):
     return condition()
 
 
-def readers():
-    return [thread for thread in threading.enumerate() if thread.name == "weft-reader"]
-
-
 def has_ended(connection):
     """A server that has filled the client's window can stay blocked in its write long after the client has left."""
     try:
         readable, _, _ = select.select([connection], [], [], 0)
-        return bool(readable) and not connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+        return bool(readable) and not socket.socket.recv(connection, 1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
     except BlockingIOError:
         return False
     except (OSError, ValueError):
         return connection.fileno() == -1
 
 
+class TlsServer(Server):
+    def __init__(self, respond, authority):
+        super().__init__(respond)
+        self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        authority.issue_cert("127.0.0.1").configure_cert(self.context)
+
+    def get_request(self):
+        connection, address = super().get_request()
+        return self.context.wrap_socket(connection, server_side=True, do_handshake_on_connect=False), address
+
+    def finish_request(self, request, client_address):
+        # A client may leave in the handshake.
+        with suppress(OSError):
+            request.do_handshake()
+            super().finish_request(request, client_address)
+
+
 class Served:
     """A fake API on loopback."""
 
-    def __init__(self, stack, script, respond=None):
+    def __init__(self, stack, script, respond, authority):
         api = FakeAPI(*script)
         self.requests = api.requests
-        self.may_be_held = False
-        """Whether a sync call was left before its headers, so that its thread holds the socket until its read ends."""
-        self.server = Server(respond or api._respond)
-        self.url = stack.enter_context(self.server.running())
+        self.server = TlsServer(respond or api._respond, authority) if authority else Server(respond or api._respond)
+        self.url = stack.enter_context(self.server.running()).replace("http", "https" if authority else "http")
 
     def is_left(self):
         """Whether the client closes every connection. The event loop stands still meanwhile."""
@@ -122,7 +141,8 @@ class Blocking:
 class Driver:
     """Builds models of one kind, sync or async, that a test uses as if they were all sync."""
 
-    def __init__(self, stack, runner, *, is_async):
+    def __init__(self, stack, runner, *, is_async, authority):
+        self.authority = authority
         self.is_async = is_async
         self.runner = runner
         self.served = []
@@ -130,7 +150,7 @@ class Driver:
         self._stack = stack
 
     def serve(self, *script, respond=None):
-        self.served.append(Served(self._stack, script, respond))
+        self.served.append(Served(self._stack, script, respond, self.authority))
         return self.served[-1]
 
     def bare(self, name=NAME, **keywords):

@@ -11,7 +11,7 @@ from tests.shell.support import HELLO, KEY, NAME, SHORT, error_status
 from weft_anthropic import StreamDeadlineError, StreamIdleError, retryable
 from weft_anthropic.testing import FakeAPI, Fault
 from weft_anthropic.testing._wire import json_answer
-from weft_codec import ContextOverflowError, ModelRequest, StreamError, Tool, user
+from weft_codec import ContextOverflowError, Decoder, ModelRequest, StreamError, Tool, user
 
 AWS = {"aws_access_key": "FAKEACCESSKEY", "aws_secret_key": "fake-secret", "aws_region": "us-east-1"}
 CLIENTS = {
@@ -253,3 +253,23 @@ def test_count_tokens_fails_like_a_stream(drive, answer, idle_timeout, timeout, 
     with pytest.raises(error) as caught:
         drive.model(counting(drive, answer)[0], idle_timeout=idle_timeout).count_tokens(HELLO, timeout=timeout)
     assert type(caught.value) is error
+
+
+@pytest.mark.parametrize("kind", CLIENTS)
+def test_an_unwatched_client_sends_what_a_watched_one_does_and_builds_no_typed_event(drive, kind, monkeypatch):
+    class Watching(anthropic.Middleware):
+        def handle(self, request, call_next):
+            return call_next(request)
+
+        async def handle_async(self, request, call_next):
+            return await call_next(request)
+
+    api, fed, feed = drive.serve("Hi", "Hi"), [], Decoder.feed
+    monkeypatch.setattr(Decoder, "feed", lambda decoder, event: (fed.append(event), feed(decoder, event))[1])
+    for middleware in ([Watching()], []):
+        fed.clear()
+        client = connect(drive, api, kind, middleware=middleware)
+        assert drive.bare(client=client, extra_headers={"anthropic-beta": "a"}).generate(HELLO).text == "Hi"
+        assert {type(event) is dict for event in fed} == {not middleware}
+    watched, fast = ((sent.path, sent.body, sent.headers.get("anthropic-beta")) for sent in api.requests)
+    assert fast == watched

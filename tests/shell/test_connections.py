@@ -8,7 +8,7 @@ from itertools import cycle
 import httpx2
 import pytest
 
-from tests.shell.support import HELLO, KEY, PATIENCE, SHORT, followed_by
+from tests.shell.support import HELLO, KEY, PATIENCE, SHORT, followed_by, with_and_without_tls  # noqa: F401
 from weft_anthropic.testing import FakeAPI, Fault
 from weft_anthropic.testing._wire import Pause
 from weft_codec import ModelRequest, StreamError, user
@@ -81,14 +81,14 @@ def test_stopping_a_stream_does_not_cut_a_connection_that_another_call_has_taken
     assert api.server.accepted == 1
 
 
-def test_the_collector_may_close_a_stream_on_its_own_reader_thread(sync):
+def test_a_signal_handler_may_close_a_stream_in_the_middle_of_its_read(sync):
     closers = []
 
     class Body(httpx2.SyncByteStream):
         def __iter__(self):
             yield PING
             stream.close()
-            closers.append(threading.current_thread().name)
+            closers.append(threading.current_thread())
             yield PING
 
     transport = httpx2.MockTransport(lambda request: httpx2.Response(200, stream=Body()))
@@ -96,7 +96,7 @@ def test_the_collector_may_close_a_stream_on_its_own_reader_thread(sync):
     stream = sync.bare(client=client).stream(HELLO)
     with pytest.raises(StreamError, match="closed"):
         next(stream)
-    assert closers == ["weft-reader"]
+    assert closers == [threading.current_thread()]
 
 
 def test_a_hundred_calls_at_once_each_get_their_own_reply(drive):

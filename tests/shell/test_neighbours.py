@@ -17,7 +17,7 @@ import httpcore2
 import httpx2
 import pytest
 
-from tests.shell.support import HELLO, KEY, NAME, PATIENCE, SHORT, eventually, readers
+from tests.shell.support import HELLO, KEY, NAME, PATIENCE, SHORT, eventually
 from tests.shell.test_connections import at_once
 from weft_anthropic import StreamDeadlineError, StreamIdleError
 from weft_anthropic._bodies import EventResponse
@@ -106,12 +106,6 @@ def test_silence_while_the_caller_is_busy_is_not_counted(drive):
         assert list(stream)[-1].reason == "stop"
 
 
-def test_a_reply_longer_than_the_read_ahead_waits_for_its_reader(sync):
-    with sync.model(sync.serve("word " * 2000)).stream(HELLO) as stream:
-        sync.sleep(SHORT)
-        assert list(stream)[-1].text == "word " * 2000
-
-
 GREEN = """
 import sys, warnings
 from weft_anthropic import Model
@@ -135,14 +129,21 @@ model.close()
     "patch",
     [
         "from gevent import monkey, spawn_later as later; monkey.patch_all()",
+        "from gevent import monkey, spawn_later as later; monkey.patch_all(thread=False)",
         "from eventlet import monkey_patch, spawn_after as later; monkey_patch()",
     ],
-    ids=["gevent", "eventlet"],
+    ids=["gevent", "gevent without threads", "eventlet"],
 )
 def test_green_threads_may_be_patched_in_after_the_import(sync, patch):
-    command = [sys.executable, "-c", GREEN.format(patch=patch), sync.serve("Hi", Fault.stall()).url]
+    command = [
+        sys.executable,
+        "-c",
+        GREEN.format(patch=patch),
+        sync.serve(Fault.stall("Hi", seconds=0.3), Fault.stall()).url,
+    ]
     done = subprocess.run(command, capture_output=True, text=True, timeout=9 * PATIENCE)
     assert done.stdout.splitlines() == ["Hi", "The stream was closed before its end"], done.stderr
+    assert "RuntimeError" not in done.stderr
 
 
 def test_a_generator_may_stand_in_for_the_sdks_stream(drive, monkeypatch):
@@ -240,15 +241,17 @@ def test_closing_an_async_model_ends_its_calls_for_good(aio):
 
 
 def test_a_timeout_ends_the_read_of_a_middlewares_second_response(sync):
-    def twice(request, call_next):
-        first, second = call_next(request), call_next(request)
-        first.close()
-        return second
+    held = []
 
-    client = sync.client(api_key=KEY, base_url=sync.serve(Fault.stall(), Fault.stall()).url, middleware=[twice])
+    def twice(request, call_next):
+        held.append(call_next(request))
+        return call_next(request)
+
+    api = sync.serve(Fault.stall(), Fault.stall())
+    client = sync.client(api_key=KEY, base_url=api.url, middleware=[twice])
     with pytest.raises(StreamIdleError):
         sync.bare(client=client, idle_timeout=SHORT).generate(HELLO)
-    assert eventually(lambda: not readers())
+    assert api.is_left()
 
 
 def test_a_middleware_that_loses_the_context_is_told_so(sync):

@@ -4,13 +4,15 @@ import asyncio
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 
-from tests.shell.support import HELLO, KEY, PATIENCE, eventually, readers
+from tests.shell.support import HELLO, KEY, PATIENCE, SHORT, with_and_without_tls  # noqa: F401
 from weft_anthropic import AsyncModelStream, ModelStream, retryable
 from weft_anthropic.testing import FakeAPI, Fault
-from weft_codec import ModelTextDelta, StreamError
+from weft_anthropic.testing._server import _Handler
+from weft_codec import ModelRequest, ModelTextDelta, StreamError, user
 
 STALLS = [
     pytest.param(Fault.stall(after=0), "", id="before the headers"),
@@ -68,7 +70,6 @@ def wrapped(drive, model):
 @pytest.mark.parametrize(("fault", "said"), STALLS)
 def test_close_from_elsewhere_ends_the_read(drive, fault, said, how):
     api = drive.serve(*["Warm"] * (how == "warm"), fault, "Again")
-    api.may_be_held = not drive.is_async and not said
     model = drive.model(api, max_retries=1, idle_timeout=0)
     if how == "warm":
         model.generate(HELLO)
@@ -79,11 +80,26 @@ def test_close_from_elsewhere_ends_the_read(drive, fault, said, how):
 
 
 @pytest.mark.parametrize(("fault", "said"), [STALLS[0], *STALLS[2:]])
-def test_close_ends_a_read_that_has_no_socket(drive, fault, said):
+def test_close_ends_a_read_that_has_no_socket_by_the_next_chunk_or_the_idle_timeout(drive, fault, said):
     api = FakeAPI(fault)
-    stream = drive.in_process(api, idle_timeout=2).stream(HELLO)
+    stream = drive.in_process(api, idle_timeout=1).stream(HELLO)
     assert stopped(drive, stream, lambda: api.requests and stream.partial.text == said).partial.text == said
-    assert eventually(lambda: not readers())
+
+
+def test_close_ends_a_read_on_an_injected_clients_connection_once_it_has_answered(drive):
+    api = drive.serve("Warm", Fault.stall(after=0))
+    model = drive.bare(client=drive.client(api_key=KEY, base_url=api.url), idle_timeout=0)
+    model.generate(HELLO)
+    stopped(drive, model.stream(HELLO), lambda: len(api.requests) == 2)
+
+
+def test_close_ends_an_upload_that_the_server_does_not_take(sync, monkeypatch):
+    began, over = threading.Event(), threading.Event()
+    monkeypatch.setattr(_Handler, "do_POST", lambda handler: (began.set(), over.wait(9 * PATIENCE)))
+    stream = sync.model(sync.serve(), idle_timeout=0).stream(ModelRequest([user("x" * 30_000_000)]))
+    started = time.monotonic()
+    stopped(sync, stream, lambda: began.is_set() and time.monotonic() > started + SHORT)
+    over.set()
 
 
 def test_close_between_two_reads_is_no_quiet_end(drive):
@@ -187,7 +203,7 @@ def test_a_forked_child_neither_uses_nor_closes_its_parents_connections(drive):
 
 
 CTRL_C = """
-import random, signal
+import random, signal, threading
 random.seed(0)
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 model, ends = Model(NAME, **ARGS), set()

@@ -7,7 +7,7 @@ import anthropic
 import httpx2
 import pytest
 
-from tests.shell.support import HELLO, KEY, PATIENCE, SHORT, error_status, spoiled
+from tests.shell.support import HELLO, KEY, PATIENCE, SHORT, error_status, spoiled, with_and_without_tls  # noqa: F401
 from weft_anthropic import StreamDeadlineError, StreamIdleError, retry_after, retryable
 from weft_anthropic.testing import FakeAPI, Fault
 from weft_anthropic.testing._wire import Answer, Pause

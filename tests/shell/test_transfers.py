@@ -5,7 +5,6 @@ import gzip
 import socket
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import chain, repeat
 
@@ -16,7 +15,7 @@ import h2.events
 import httpx2
 import pytest
 
-from tests.shell.support import HELLO, KEY, SHORT, eventually, readers, spoiled
+from tests.shell.support import HELLO, KEY, SHORT, spoiled
 from weft_anthropic import StreamDeadlineError, StreamIdleError, retry_after
 from weft_anthropic.testing import Fault
 from weft_anthropic.testing._server import _Handler
@@ -73,7 +72,6 @@ def test_headers_that_trickle_do_not_outlast_the_deadline(drive, monkeypatch):
 
     monkeypatch.setattr(_Handler, "end_headers", trickle)
     api = drive.serve("Hi")
-    api.may_be_held = not drive.is_async
     with pytest.raises(StreamDeadlineError):
         drive.model(api).generate(HELLO, timeout=SHORT)
 
@@ -108,26 +106,23 @@ def http2_server():
             thread.join()
 
 
-def test_silence_on_a_shared_http2_connection_is_idle(drive):
-    http = (httpx2.AsyncClient if drive.is_async else httpx2.Client)(http1=False, http2=True)
+def test_silence_on_a_shared_http2_connection_is_idle(aio):
+    http = httpx2.AsyncClient(http1=False, http2=True)
     with http2_server() as url:
-        model = drive.bare(client=drive.client(api_key=KEY, base_url=url, http_client=http), idle_timeout=SHORT)
+        model = aio.bare(client=aio.client(api_key=KEY, base_url=url, http_client=http), idle_timeout=SHORT)
         with model.stream(HELLO, timeout=5 * SHORT) as busy:
 
             async def both():
-                calls = anext(busy.target), model.target.generate(HELLO)
-                return await asyncio.gather(*calls, return_exceptions=True)
+                return await asyncio.gather(anext(busy.target), model.target.generate(HELLO), return_exceptions=True)
 
-            if drive.is_async:
-                errors = drive.runner.run(both())
-            else:
-                with ThreadPoolExecutor(2) as pool:
-                    calls = [pool.submit(next, busy), pool.submit(model.generate, HELLO)]
-                errors = [call.exception() for call in calls]
-    # Sync readers take no turns, so the silent one may keep the other from its pings.
-    assert type(errors[0]) in ([StreamDeadlineError] if drive.is_async else [StreamDeadlineError, StreamIdleError])
-    assert type(errors[1]) is StreamIdleError
-    assert eventually(lambda: not readers())
+            errors = aio.runner.run(both())
+    assert list(map(type, errors)) == [StreamDeadlineError, StreamIdleError]
+
+
+def test_on_http2_the_deadline_ends_a_call_at_its_next_chunk(sync):
+    http = httpx2.Client(http1=False, http2=True)
+    with http2_server() as url, pytest.raises(StreamDeadlineError):
+        sync.bare(client=sync.client(api_key=KEY, base_url=url, http_client=http)).generate(HELLO, timeout=SHORT)
 
 
 def test_a_429_that_cannot_be_waited_out_is_named(drive):

@@ -6,12 +6,11 @@ import weakref
 from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any, NamedTuple, Self
 
-import anthropic
-
 from weft_anthropic._model.async_reader import AsyncReader
 from weft_anthropic._model.base import ModelBase
 from weft_anthropic._model.call import Call
-from weft_anthropic._model.clients import AsyncClient, Pool
+from weft_anthropic._model.clients import AsyncClient
+from weft_anthropic._model.pools import AsyncPool
 from weft_anthropic._model.sending import open_count, open_stream, token_count
 from weft_anthropic._stream.aio import AsyncModelStream
 from weft_anthropic._stream.alarm import Alarm
@@ -49,7 +48,7 @@ class AsyncModel(ModelBase[AsyncClient]):
         """Release the running loop's connections; a later call opens new ones. An injected client stays open."""
         self._memory.clear()
         if entry := self._pools.get(_Home(os.getpid(), asyncio.get_running_loop())):
-            for call in entry.pool.async_calls:
+            for call in entry.pool.calls:
                 call.is_model_closed = True
             await entry.keeper.aclose()
 
@@ -88,11 +87,11 @@ class AsyncModel(ModelBase[AsyncClient]):
             # A loop that was closed by hand never finished its keeper.
             for closed in [other for other in list(self._pools) if other.loop.is_closed()]:
                 self._pools.pop(closed, None)
-            pool = Pool(anthropic.AsyncAnthropic, keywords)
+            pool = AsyncPool(keywords)
             self._pools[key] = _KeptPool(pool, _keep(weakref.ref(self), key, pool))
             await anext(self._pools[key].keeper)
         pool = self._pools[key].pool
-        pool.async_calls.add(call)
+        pool.calls.add(call)
         return pool.client(keywords)
 
 
@@ -109,11 +108,11 @@ class _Home(NamedTuple):
 
 
 class _KeptPool(NamedTuple):
-    pool: Pool
+    pool: AsyncPool
     keeper: AsyncGenerator[None]
 
 
-async def _keep(owner: weakref.ref[AsyncModel], key: _Home, pool: Pool) -> AsyncGenerator[None]:
+async def _keep(owner: weakref.ref[AsyncModel], key: _Home, pool: AsyncPool) -> AsyncGenerator[None]:
     """Closes a pool when its loop ends or its model is dropped: asyncio then finishes a suspended async generator."""
     try:
         yield

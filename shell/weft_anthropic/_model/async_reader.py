@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable
-from contextlib import suppress
 from time import monotonic
 from typing import Any, Self, TypeVar
 
 from weft_anthropic._model.call import CURRENT, Call
+from weft_anthropic._model.causes import is_of_the_exchange
 from weft_anthropic._stream.alarm import Alarm
 
 T = TypeVar("T")
@@ -65,10 +65,13 @@ class AsyncReader:
         """The reply is complete or abandoned, so a failure here costs only the connection."""
         self._timer.cancel()
         self._call.finished()
-        with suppress(Exception):
+        try:
             async with asyncio.timeout(self._call.left() if patience is None else patience):
                 async for _ in self:
                     pass
+        except Exception as error:
+            if not is_of_the_exchange(error):
+                raise
 
     async def __aexit__(self, *exc_info: object) -> None:
         self._timer.cancel()

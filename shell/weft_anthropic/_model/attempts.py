@@ -10,8 +10,11 @@ import anthropic
 import httpx2
 
 from weft_anthropic._bodies import EventResponse, replace_body
-from weft_anthropic._model.call import CURRENT, MARGIN, Call, HaltError
-from weft_anthropic._retries import retry_after, retryable
+from weft_anthropic._model.call import MARGIN, Call, HaltError, current_call
+from weft_anthropic._model.causes import is_of_the_exchange
+from weft_anthropic._model.delays import shortest_delay
+from weft_anthropic._model.waits import WAITING, watch_connection
+from weft_anthropic._retries import retryable
 
 _MB = 1_000_000
 _ERRORS: dict[int, type[anthropic.APIStatusError]] = {429: anthropic.RateLimitError, 529: anthropic.OverloadedError}
@@ -23,11 +26,17 @@ class Attempts(anthropic.Middleware):
 
     def handle(self, request: anthropic.APIRequest, call_next: anthropic.CallNext) -> Any:
         with _attempt() as call:
-            response = call_next(request)
+            call.limit_the_sdks_waits()
+            token = WAITING.set(call)
+            try:
+                response = call_next(request)
+            finally:
+                WAITING.reset(token)
         original = response.http_response
-        if call.hangup.hold(original):
-            # The caller can end this read, and only the caller knows how much of a silence was its own time.
-            original.request.extensions["timeout"]["read"] = None
+        call.responses.append(original)
+        watch_connection(original)
+        # The transport looks this up again for the body, whose silences have a limit of their own.
+        original.request.extensions["timeout"]["read"] = call.longest_silence()
         metered = replace_body(response, _response_class(original, call), stream=_Body(original, call))
         if metered.is_success:
             call.answered(metered)
@@ -50,10 +59,10 @@ class Attempts(anthropic.Middleware):
 
     def _failed(self, response: httpx2.Response, retries_taken: int, call: Call) -> None:
         """The SDK would retry a spend cap, and would sleep past a clock. This header makes it raise at once."""
-        error = call.last_error = _error_for(response)
-        if not retryable(error):
+        call.last_error = _error_for(response)
+        if not retryable(call.last_error):
             response.headers["x-should-retry"] = "false"
-        elif retries_taken < self._max_retries and _sleep_after(error, retries_taken) + MARGIN >= call.left():
+        elif retries_taken < self._max_retries and shortest_delay(response, retries_taken) + MARGIN >= call.left():
             response.headers["x-should-retry"] = "false"
             call.not_retried = response
 
@@ -65,8 +74,7 @@ def _response_class(original: httpx2.Response, call: Call) -> type[httpx2.Respon
 
 @contextmanager
 def _attempt() -> Iterator[Call]:
-    if (call := CURRENT.get(None)) is None:
-        raise HaltError("A middleware called call_next without its context; run it with contextvars.copy_context().run")
+    call = current_call()
     call.attempting()
     try:
         yield call
@@ -75,6 +83,9 @@ def _attempt() -> Iterator[Call]:
         call.check()
         raise
     except anthropic.APIConnectionError as error:
+        if error.__cause__ is not None and not is_of_the_exchange(error.__cause__):
+            # The SDK has wrapped an exception of the app's, and would send the request again.
+            raise error.__cause__ from error.__cause__.__cause__
         if not isinstance(call.last_error, anthropic.APIStatusError):
             call.last_error = error
         raise
@@ -88,14 +99,6 @@ def _error_for(response: httpx2.Response) -> anthropic.APIStatusError:
         body = response.json()
     kind = _ERRORS.get(response.status_code, general)
     return kind(f"Error code: {response.status_code}", response=response, body=body)
-
-
-def _sleep_after(error: anthropic.APIStatusError, retries_taken: int) -> float:
-    """The least that the SDK will sleep. Its own backoff doubles from half a second, less a quarter for jitter."""
-    if error.response.headers.get("retry-after") == "inf":
-        # The SDK reads this as a number, and `retry_after` gives only finite ones.
-        return float("inf")
-    return retry_after(error) or 0.75 * min(0.5 * 2.0 ** min(retries_taken, 4), 8)
 
 
 class _Meter:
@@ -129,7 +132,8 @@ class _Meter:
         try:
             yield
         except (Exception, asyncio.CancelledError) as error:
-            self._call.check()
+            if isinstance(error, asyncio.CancelledError) or is_of_the_exchange(error):
+                self._call.check()
             # An error's body ends where it grows long or breaks, since its status says enough.
             if self._is_success or not isinstance(error, (HaltError, httpx2.RequestError)):
                 raise
@@ -137,26 +141,27 @@ class _Meter:
 
 class _Body(_Meter, httpx2.SyncByteStream):
     def __iter__(self) -> Iterator[bytes]:
+        chunks = self._chunks()
         with self._reading():
-            self._call.check()
-            for chunk in self._chunks():
+            while (chunk := self._next(chunks)) is not None:
                 yield self._take(chunk)
-                self._call.check()
-        self._call.check()
         yield self._rest()
 
+    def _next(self, chunks: Iterator[bytes]) -> bytes | None:
+        self._call.look()
+        token = WAITING.set(self._call)
+        try:
+            return next(chunks, None)
+        finally:
+            WAITING.reset(token)
+
     def _chunks(self) -> Iterator[bytes]:
-        if self._original.is_stream_consumed:
+        if self._original.is_stream_consumed or "content-encoding" in self._original.headers:
             return self._original.iter_bytes()
         assert isinstance(self._original.stream, httpx2.SyncByteStream)
-        raw = iter(self._original.stream)
-        if not (encoding := self._original.headers.get("content-encoding")):
-            return raw
-        # The original would close itself at its end, and free its connection while we might still hang up on it.
-        return httpx2.Response(200, headers={"content-encoding": encoding}, content=raw).iter_bytes()
+        return iter(self._original.stream)
 
     def close(self) -> None:
-        self._call.hangup.release(self._original)
         self._original.close()
 
 

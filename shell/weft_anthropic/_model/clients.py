@@ -2,7 +2,6 @@
 
 import os
 from typing import Any, TypeAlias
-from weakref import WeakSet
 
 import anthropic
 import attrs
@@ -10,8 +9,7 @@ from attrs import field
 
 from weft_anthropic._errors import RequestsDeniedError
 from weft_anthropic._model.attempts import Attempts
-from weft_anthropic._model.call import Call
-from weft_anthropic._model.reader import ThreadReader
+from weft_anthropic._model.delays import Delays
 from weft_codec import Options, WeftError
 from weft_codec._for_shell import Platform, joined_headers
 
@@ -32,9 +30,10 @@ _PLATFORMS: dict[Platform, tuple[type, ...]] = {
 }
 
 
-def _adapted(client: Any) -> Any:
+def adapted(client: Any) -> Any:
     """A copy that shares the client's connections, and works for the current call."""
-    return client.copy(middleware=[*client.middleware, Attempts(client.max_retries)])
+    outermost = [] if isinstance(client, AsyncClient) else [Delays(client.max_retries)]
+    return client.copy(middleware=[*outermost, *client.middleware, Attempts(client.max_retries)])
 
 
 def adopt(client: Any, options: Options) -> tuple[Any, Options]:
@@ -42,7 +41,7 @@ def adopt(client: Any, options: Options) -> tuple[Any, Options]:
     platform: Platform = next((name for name, kinds in _PLATFORMS.items() if isinstance(client, kinds)), "anthropic")
     # A request's header replaces the client's, so the codec must know the client's betas and version to keep them.
     headers = joined_headers(_own_headers(client), options.extra_headers)
-    return _adapted(client), attrs.evolve(options, platform=platform, extra_headers=headers)
+    return adapted(client), attrs.evolve(options, platform=platform, extra_headers=headers)
 
 
 def _own_headers(client: Any) -> dict[str, str]:
@@ -88,29 +87,3 @@ class Credentials:
             "base_url": self.base_url or os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com",
             "max_retries": anthropic.DEFAULT_MAX_RETRIES if self.max_retries is None else max(self.max_retries, 0),
         }
-
-
-class Pool:
-    """One process's set of connections, which outlives a change of key or URL."""
-
-    def __init__(self, kind: type[anthropic.Anthropic | anthropic.AsyncAnthropic], keywords: dict[str, Any]) -> None:
-        self.owner: Any = kind(**keywords)
-        self.readers: set[ThreadReader] = set()
-        self.async_calls: WeakSet[Call] = WeakSet()
-        """Closing the pool must end these, and those of the readers, with an error that is not retried."""
-        self._latest = (keywords, _adapted(self.owner))
-        _POOLS.add(self)
-
-    def client(self, keywords: dict[str, Any]) -> Any:
-        made_with, client = self._latest
-        if made_with != keywords:
-            client = _adapted(self.owner.copy(**keywords))
-            self._latest = (keywords, client)
-        return client
-
-
-# A client closes its connections when it is collected, so a forked child keeps its parent's pools for good.
-_POOLS: WeakSet[Pool] = WeakSet()
-_INHERITED: list[Pool] = []
-if hasattr(os, "register_at_fork"):  # pragma: no branch
-    os.register_at_fork(after_in_child=lambda: _INHERITED.extend(_POOLS))

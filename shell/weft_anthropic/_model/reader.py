@@ -1,96 +1,67 @@
-"""Runs the SDK on a thread, so that a sync caller waits only on a queue, which a clock or a Stop can end."""
+"""Runs the SDK for a sync call, on the thread that reads the reply."""
 
-import _thread
-import os
 import threading
-from collections import deque
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager, suppress
-from contextvars import copy_context
+from collections.abc import Callable, Generator
 from typing import Any
 
-from weft_anthropic._model.call import CURRENT, MODEL_CLOSED, Call, HaltError
-
-_READ_AHEAD = 256
-_TIME_TO_END = 0.1
+from weft_anthropic._model.call import CURRENT, Call
+from weft_anthropic._model.causes import is_of_the_exchange
 
 
-class _Bell:
-    """One thread rings and another waits. Ctrl-C cannot leave a bare lock half-way, as it can a `Condition`."""
+class Reader:
+    """An iterator over `work`. Only the holder of its lock touches the call's connection.
 
-    def __init__(self) -> None:
+    To close a socket under another thread's read frees its descriptor, which the app's next file may then get.
+    """
+
+    def __init__(self, call: Call, work: Generator[object], on_close: Callable[["Reader"], None]) -> None:
+        self.call, self._work, self._on_close = call, work, on_close
         self._lock = threading.Lock()
-        self._lock.acquire()
 
-    def ring(self) -> None:
-        if self._lock.locked():
-            # Another thread may have rung just now.
-            with suppress(RuntimeError):
-                self._lock.release()
+    def __iter__(self) -> "Reader":
+        return self
 
-    def wait(self, seconds: float = -1) -> None:
-        self._lock.acquire(timeout=seconds)
-
-
-class ThreadReader:
-    def __init__(self, call: Call) -> None:
-        self._call, self._pid = call, os.getpid()
-        self._items: deque[object] = deque()
-        self._news, self._room = _Bell(), _Bell()
-        self._has_ended = False
-        self._error: BaseException | None = None
-
-    @contextmanager
-    def reading(self, work: Generator[object]) -> Iterator[Iterator[Any]]:
-        """The items of `work`, which runs on the thread until it ends or the block is left."""
-        thread = threading.Thread(target=copy_context().run, args=(self._run, work), name="weft-reader", daemon=True)
+    def __next__(self) -> Any:
+        call = self.call
+        token = CURRENT.set(call)
         try:
-            # Ctrl-C can break the locks inside `Thread.start`, so that is called where no signal arrives.
-            _thread.start_new_thread(thread.start, ())
-            yield self._taken()
+            with self._lock:
+                call.listen()
+                call.check()
+                return next(self._work)
         finally:
-            self.stop()
-            # It may not have started yet, or be the very thread on which the collector closes a dropped stream.
-            with suppress(RuntimeError):
-                thread.join(_TIME_TO_END)
+            CURRENT.reset(token)
+            if call.is_model_closed:
+                self.close()
+
+    def drain(self) -> None:
+        """The reply is complete, so a failure here costs only the connection."""
+        self.call.finished()
+        try:
+            for _ in self:
+                pass
+        except Exception as error:
+            if not is_of_the_exchange(error):
+                raise
 
     def stop(self) -> None:
-        """From any thread. A forked child must leave its parent's socket alone."""
-        self._call.is_abandoned = True
-        self._news.ring()
-        self._room.ring()
-        if self._pid == os.getpid():  # pragma: no branch - coverage does not follow a fork
-            self._call.hangup.hang_up()
+        """For a model that is being closed, from any thread."""
+        self.call.is_model_closed = True
+        self.close()
 
-    def _run(self, work: Generator[object]) -> None:
-        call = self._call
-        CURRENT.set(call)
+    def close(self) -> None:
+        """Whoever holds the lock now is closing the call, or will once its read has ended."""
+        if self._lock.acquire(blocking=False):
+            try:
+                self._release()
+            finally:
+                self._lock.release()
+
+    def _release(self) -> None:
         try:
-            with closing(work):
-                for item in work:
-                    self._items.append(item)
-                    self._news.ring()
-                    while len(self._items) >= _READ_AHEAD and not call.is_abandoned:
-                        self._room.wait()
-        except BaseException as error:
-            self._error = error
-        self._has_ended = True
-        self._news.ring()
-
-    def _taken(self) -> Iterator[object]:
-        call = self._call
-        while True:
-            call.listen()
-            while not (self._items or self._has_ended or call.is_abandoned):
-                if (seconds := call.next_look()) <= 0:
-                    raise call.expire()
-                self._room.ring()
-                self._news.wait(seconds)
-            if call.is_abandoned:
-                raise HaltError(MODEL_CLOSED)
-            if self._items:
-                yield self._items.popleft()
-            elif self._error is not None:
-                raise self._error
-            else:
-                return
+            self._work.close()
+            # A middleware may have opened more than the one that was read.
+            for response in self.call.responses:
+                response.close()
+        finally:
+            self._on_close(self)

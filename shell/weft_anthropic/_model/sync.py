@@ -1,16 +1,15 @@
 """`Model`: opens the SDK's stream, and feeds it through the codec."""
 
 import os
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from typing import Any, Self
-
-import anthropic
 
 from weft_anthropic._model.base import ModelBase
 from weft_anthropic._model.call import Call
-from weft_anthropic._model.clients import Client, Pool
-from weft_anthropic._model.reader import ThreadReader
+from weft_anthropic._model.clients import Client
+from weft_anthropic._model.pools import Readers, sync_pool
+from weft_anthropic._model.reader import Reader
 from weft_anthropic._model.sending import open_count, open_stream, token_count
 from weft_anthropic._stream.sync import ModelStream
 from weft_codec import ModelEvent, ModelFinish, ModelRequest
@@ -25,8 +24,7 @@ class Model(ModelBase[Client]):
     def stream(self, request: ModelRequest, *, timeout: float | None = None) -> ModelStream:
         """The reply's events, as they come. `timeout` is the hard limit, in seconds, on the whole call."""
         call = self._call(request, timeout, streams=True)
-        reader = ThreadReader(call)
-        return ModelStream._of_call(self._decoded_events(call, reader), call.decoder, reader.stop)
+        return ModelStream._of_call(self._decoded_events(call), call.decoder, call.abandon)
 
     def generate(self, request: ModelRequest, *, timeout: float | None = None) -> ModelFinish:
         """The complete reply."""
@@ -38,18 +36,15 @@ class Model(ModelBase[Client]):
     def count_tokens(self, request: ModelRequest, *, timeout: float | None = None) -> int:
         """The API's count of the input tokens in what `stream` would send."""
         call = self._call(request, timeout, streams=False)
-        reader = ThreadReader(call)
-        with self._client(call, reader) as client, call.failures(), reader.reading(_count(client, call)) as replies:
+        with call.failures(), closing(self._reader(call, _count)) as replies:
             [reply] = replies
         return token_count(reply)
 
     def close(self) -> None:
-        """Release the model's connections; a later call opens new ones. An injected client stays open."""
+        """Stop the model's calls and release its connections. A later call opens new ones. A client stays open."""
         self._memory.clear()
-        if pool := self._pools.pop(os.getpid(), None):
-            for reader in list(pool.readers):
-                reader.stop()
-            pool.owner.close()
+        if readers := self._pools.pop(os.getpid(), None):
+            readers.close()
 
     def __enter__(self) -> Self:
         return self
@@ -57,34 +52,31 @@ class Model(ModelBase[Client]):
     def __exit__(self, *exc_info: object) -> None:
         self.close()
 
-    def _decoded_events(self, call: Call, reader: ThreadReader) -> Iterator[ModelEvent | None]:
+    def _decoded_events(self, call: Call) -> Iterator[ModelEvent | None]:
         """The first is None, and says that the response has begun."""
-        with self._client(call, reader) as client, call.failures(), reader.reading(_stream(client, call)) as events:
+        with call.failures(), closing(self._reader(call, _stream)) as events:
             yield next(events)
             for event in events:
                 decoded = call.decoder.feed(event)
                 if decoded and isinstance(decoded[-1], ModelFinish):
-                    _drain(events, call)
+                    events.drain()
                     break
                 yield from decoded
             else:
                 decoded = call.decoder.end()
         yield from decoded
 
-    @contextmanager
-    def _client(self, call: Call, reader: ThreadReader) -> Iterator[Any]:
+    def _reader(self, call: Call, work: Callable[[Any, Call], Generator[object]]) -> Reader:
         """Starts the call's clocks."""
-        client, readers = self._injected, set()
-        if client is None:
-            keywords, pid = self._credentials.read(), os.getpid()
-            pool = self._pools.get(pid) or self._pools.setdefault(pid, Pool(anthropic.Anthropic, keywords))
-            client, readers = pool.client(keywords), pool.readers
+        keywords = self._credentials.read() if self._injected is None else {}
+        if (readers := self._pools.get(os.getpid())) is None:
+            pool = sync_pool(keywords) if self._injected is None else None
+            readers = self._pools.setdefault(os.getpid(), Readers(pool))
+        client = readers.pool.client(keywords) if readers.pool else self._injected
         call.start()
-        try:
-            readers.add(reader)
-            yield client
-        finally:
-            readers.discard(reader)
+        reader = Reader(call, work(client, call), readers.discard)
+        readers.add(reader)
+        return reader
 
 
 def _stream(client: Any, call: Call) -> Generator[object]:
@@ -97,11 +89,3 @@ def _stream(client: Any, call: Call) -> Generator[object]:
 def _count(client: Any, call: Call) -> Generator[object]:
     with open_count(client, call) as response:
         yield response.parse()
-
-
-def _drain(events: Iterator[object], call: Call) -> None:
-    """The reply is complete, so a failure here costs only the connection."""
-    call.finished()
-    with suppress(Exception):
-        for _ in events:
-            pass

@@ -10,6 +10,7 @@ from weft_codec import (
     Decoder,
     ModelEvent,
     ModelRequest,
+    StreamError,
 )
 
 
@@ -40,8 +41,13 @@ class AsyncModelStream(StreamBase):
                 outcome = END if self._closed else await anext(self._model_events)
                 if outcome is None and not entering:
                     outcome = await anext(self._model_events)
+        except StopAsyncIteration:
+            outcome = END
         except Exception as error:
-            outcome = END if isinstance(error, StopAsyncIteration) else error
+            if not (self._stopped and isinstance(error, StreamError)):
+                self._failed(error)
+                raise
+            outcome = END
         if self._stopped:
             await self.close()
         elif type(outcome) in self._unrecorded:

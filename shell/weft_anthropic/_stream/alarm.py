@@ -21,7 +21,11 @@ class Alarm:
         if self._error is not None:
             error, self._error = self._error, None
             if self.task and self.task.uncancel() <= self._cancellations:
-                raise error from error.__cause__
+                try:
+                    raise error from error.__cause__
+                finally:
+                    # Its traceback holds this frame, and the cycle would keep the request's body.
+                    del error
 
     def ring(self, error: Exception) -> None:
         if self.task and self.is_waiting and self._error is None:

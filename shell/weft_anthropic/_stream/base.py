@@ -1,6 +1,8 @@
 """What a stream knows of its reply, whether a model made it or a wrapper around one."""
 
+import weakref
 from collections import defaultdict
+from collections.abc import Callable
 from itertools import groupby
 from typing import Any
 
@@ -36,7 +38,9 @@ class StreamBase:
         self._unrecorded: tuple[type, ...] = ()
         """The kinds of event of which nothing need be kept."""
         self._finish: ModelFinish | None = None
-        self._error: Exception | None = None
+        self._error: Callable[[], Exception | None] = lambda: None
+        self._has_failed = False
+        self._failed_request_id: str | None = None
         self._started = self._closed = False
         self._stopped = False
         """Whether it was closed by another thread or task than its reader, who must then get an error."""
@@ -46,7 +50,7 @@ class StreamBase:
         """The complete reply. Raises StreamError until there is one."""
         if self._finish is None:
             message = "The reply is not complete: the stream failed, was left early, or is still to be read"
-            raise StreamError(message, partial=self.partial) from self._error
+            raise StreamError(message, partial=self.partial) from self._error()
         return self._finish
 
     @property
@@ -66,8 +70,8 @@ class StreamBase:
     @property
     def request_id(self) -> str | None:
         """The id to quote to support, once the response has begun. A wrapper's stream learns it at its end."""
-        request_id: str | None = getattr(self._reply_decoder or self._finish or self._error, "request_id", None)
-        return request_id
+        source = self._reply_decoder or self._finish
+        return source.request_id if source else self._failed_request_id
 
     def partial_args(self, index: int) -> dict[str, Any]:
         """The arguments so far of the call at `index`, for display only. Long ones can lag by a tenth."""
@@ -84,16 +88,20 @@ class StreamBase:
     def _stop_error(self) -> StreamError:
         return StreamError("The stream was closed before its end", partial=self.partial, request_id=self.request_id)
 
+    def _failed(self, error: Exception) -> Exception:
+        """Holds it weakly. Its traceback leads back here, and that cycle would keep the request's body."""
+        self._has_failed, self._failed_request_id = True, getattr(error, "request_id", None)
+        # Python's own exceptions take no weak reference.
+        self._error = weakref.ref(error) if hasattr(error, "__weakref__") else lambda: error
+        return error
+
     def _settle(self, outcome: Any) -> Any:
         """What a read gives or raises. Only a finish, or the reader's own leaving, makes for a quiet end."""
         if self._stopped:
-            outcome = self._error or self._stop_error()
-        elif outcome is END and self._finish is None and not self._closed:
-            message = "The stream ended without a finish"
-            outcome = self._error or StreamError(message, partial=self.partial, retryable=True)
-        if isinstance(outcome, Exception):
-            self._error = outcome
-            raise outcome
+            raise self._failed(self._error() or self._stop_error())
+        if outcome is END and self._finish is None and not self._closed:
+            message, is_cut = "The stream ended without a finish", not self._has_failed
+            raise self._failed(self._error() or StreamError(message, partial=self.partial, retryable=is_cut))
         if isinstance(outcome, ModelFinish):
             self._finish = outcome
         elif self._reply_decoder is None and isinstance(outcome, (ModelTextDelta, ModelReasoningDelta)):

@@ -10,6 +10,7 @@ from weft_codec import (
     Decoder,
     ModelEvent,
     ModelRequest,
+    StreamError,
 )
 
 _WRAPPER: ContextVar["ModelStream | None"] = ContextVar("weft_anthropic.wrapper", default=None)
@@ -53,7 +54,10 @@ class ModelStream(StreamBase):
             with self._reading:
                 outcome: object = END if self._closed or self._stopped else next(self._model_events, END)
         except Exception as error:
-            outcome = error
+            if not (self._stopped and isinstance(error, StreamError)):
+                self._failed(error)
+                raise
+            outcome = END
         finally:
             if token:
                 _WRAPPER.reset(token)
