@@ -8,11 +8,14 @@ from typing import Annotated, get_args, get_origin
 
 import pytest
 from anthropic import types
-from anthropic.types import beta, message_create_params
+from anthropic.types import beta, message_create_params, tool_result_block_param
+from anthropic.types.beta import beta_tool_result_block_param
 from anthropic.types.beta import message_create_params as beta_create_params
 
 import weft_codec as w
 from tests.codec.decoding import wire
+from weft_codec._api.to_wire import to_block
+from weft_codec._values.block_keys import BLOCK_KEYS
 
 HI = [{"role": "user", "content": [{"type": "text", "text": "hi"}]}]
 BODY = {"model": "claude-sonnet-4-6", "max_tokens": 9, "messages": HI}
@@ -132,6 +135,19 @@ def test_every_block_type_is_accounted_for():
         *REQUEST_PARTS,
         *OPAQUE_IN_REQUESTS,
     }
+
+
+def test_every_block_inside_a_result_is_sent_as_a_block_with_all_its_keys():
+    inside = [*get_args(tool_result_block_param.Content), *get_args(beta_tool_result_block_param.Content)]
+    examples = {tag: {"type": tag, **fields} for tag, (fields, _) in (REPLY_PARTS | REQUEST_PARTS).items()}
+    examples["tool_reference"] = {"type": "tool_reference", "tool_name": "a"}
+    examples["browser_state"] = {"type": "browser_state", "tabs": []}
+    for kind in [*inside, beta.BetaToolResultBlockParam, beta.BetaToolUseBlockParam]:
+        [tag] = tags(kind)
+        assert set(kind.__annotations__) <= BLOCK_KEYS[tag]
+    for tag in tags(*inside):
+        result = w.ToolCallPart("toolu_1", "look", {}).result([examples[tag]])
+        assert to_block(result)["content"] == [examples[tag]]
 
 
 def test_every_delta_type_is_accounted_for():

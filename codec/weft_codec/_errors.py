@@ -27,6 +27,7 @@ class EncodeError(WeftError, ValueError):
         self.detail = detail
         self._limit: int | None = None
         """The limit that the request is over, where a smaller one would do."""
+        self._is_bad_file = False
 
 
 class UnsupportedError(EncodeError):

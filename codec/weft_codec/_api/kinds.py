@@ -28,7 +28,8 @@ NEVER_IN = MappingProxyType(
 
 NEVER_MARKED = frozenset({"fallback", "mcp_tool_listing"})
 _MARKABLE = NEVER_IN_ASSISTANT | CALLS | {"text", "compaction", "container_upload", "tool_addition", "tool_removal"}
-KNOWN_KINDS = _MARKABLE | THINKING | NEVER_MARKED | {"tool_reference", "tool_search_tool_result", "advisor_tool_result"}
+_SERVER_RESULTS = {f"{tool}_tool_result" for tool in ("tool_search", "advisor", "web_search", "web_fetch")}
+KNOWN_KINDS = _MARKABLE | THINKING | NEVER_MARKED | _SERVER_RESULTS | {"tool_reference", "browser_state"}
 """The kinds that a check may name. Add a kind here before a check asks for it."""
 _SERVER_RUN = ("web_", "code_execution_", "tool_search_", "advisor_", "mcp_")
 

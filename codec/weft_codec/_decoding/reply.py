@@ -15,6 +15,15 @@ _DISCARDED = ("refusal", "schema_enforcement_failed")
 _NAMED_FIELDS = ("type", "role", "id", "model", "stop_reason", "stop_details")
 
 
+def _stamp(encoded: Encoded | None, blocks: list[ReplyBlock]) -> str:
+    """Only thinking and a signed compaction are bound to what was sent."""
+    parts = [block.part for block in blocks if block.part is not None]
+    is_signed = any(isinstance(part, OpaquePart) and is_signed_compaction(part.block) for part in parts)
+    if encoded is None or not (is_signed or any(block.kind in THINKING for block in blocks)):
+        return ""
+    return fingerprint(encoded, [to_block(part) for part in parts])
+
+
 class Reply:
     def __init__(self) -> None:
         self.blocks: list[ReplyBlock] = []
@@ -22,6 +31,7 @@ class Reply:
         self.rate_limits: Object = {}
         self._fields: Object = {}
         self._usage: Object = {}
+        self._partial_stamp = 0, ""
 
     def update(self, fields: Object) -> None:
         """Take the fields of a message or of a message's delta. Counts are totals, so they overwrite."""
@@ -39,7 +49,7 @@ class Reply:
         """Whether nothing has come but the start of the message with this id, which some gateways send twice."""
         return bool(id) and id == self._fields.get("id") and not self.blocks and not self.stop_reason
 
-    def partial(self) -> PartialReply:
+    def partial(self, encoded: Encoded | None) -> PartialReply:
         parts: list[Part] = []
         for block in self.blocks:
             if block.part is not None and block.kind != "tool_use":
@@ -48,7 +58,11 @@ class Reply:
                 parts.append(TextPart(block.text("text")))
             elif not block.ended and block.kind == "thinking":
                 parts.append(ReasoningPart(block.text("thinking")))
-        return PartialReply(Message("assistant", parts), total_usage(self._usage))
+        # A display may ask after each delta, and the fingerprint changes only when a block ends.
+        whole = [block for block in self.blocks if block.part is not None]
+        if len(whole) != self._partial_stamp[0]:
+            self._partial_stamp = len(whole), _stamp(encoded, whole)
+        return PartialReply(Message("assistant", parts, fingerprint=self._partial_stamp[1]), total_usage(self._usage))
 
     def finish(self, encoded: Encoded | None, request_id: str | None) -> ModelFinish:
         """Every block must have ended."""
@@ -56,10 +70,7 @@ class Reply:
         cut = self._cut_blocks(reason)
         kept = [] if self.stop_reason in _DISCARDED else [block for block in self.blocks if block not in cut]
         parts = [block.part for block in kept if block.part is not None]
-        stamp = ""
-        is_signed = any(isinstance(part, OpaquePart) and is_signed_compaction(part.block) for part in parts)
-        if encoded is not None and (is_signed or any(block.kind in THINKING for block in kept)):
-            stamp = fingerprint(encoded, [to_block(part) for part in parts])
+        stamp = _stamp(encoded, kept)
         lost = [block for block in self.blocks if block in cut and block.kind not in TYPED]
         notes = [
             Note("server-call-cut", f"content[{b.index}]", "an unfinished server block was left out") for b in lost

@@ -6,6 +6,7 @@ import math
 import attrs
 from attrs import Factory
 
+from weft_codec._api.citations import Sources
 from weft_codec._api.fingerprint import Prefix
 from weft_codec._api.names import Names
 from weft_codec._draft.nodes import Block, DraftMessage
@@ -29,6 +30,8 @@ class Carry:
     """The ids of the results that have a call, but that `repair` was told not to move."""
     abandoned: set[str] = Factory(set)
     """The ids of the server calls that were left out for want of a result."""
+    open_server_calls: set[str] = Factory(set)
+    """The ids of the server calls that may yet get their results."""
     awaits_server: bool = False
     server_ids: dict[str, str] = Factory(dict)
     """The id that each server call is sent under, by the one that it came with."""
@@ -48,6 +51,7 @@ class Carry:
     thinking_broken: bool = False
     cites: dict[str, bool] = Factory(dict)
     """Whether the first document, and the first search result, had citations on."""
+    sources: Sources = Factory(Sources)
     images: int = 0
     documents: int = 0
     betas: dict[str, None] = Factory(dict)

@@ -7,6 +7,7 @@ import attrs
 
 from weft_codec._api.kinds import blocks_of
 from weft_codec._json import Object, without, written
+from weft_codec._values.lines import missing
 
 EDITED: Any = object()
 """In place of the JSON that a node came as."""
@@ -28,9 +29,23 @@ class Block:
     given: Any = EDITED
     is_string: bool = False
     """Whether it came as a bare string, and not as a block in a list."""
+    stands_for: tuple[str, ...] = ()
+    """For a line, the kinds of the block that was left out and of those inside it."""
+
+    @property
+    def is_line(self) -> bool:
+        return bool(self.stands_for)
+
+    def as_line(self, text: str) -> "Block":
+        """The one way to leave content out. The citations that this makes stale are stripped later."""
+        kinds = tuple(block.kind for block in walk([self]))
+        return Block("text", {"type": "text", "text": text}, self.path, self.place, self.serial, stands_for=kinds)
+
+    def left_out(self, why: str) -> "Block":
+        return self.as_line(missing(self.json, why))
 
     def with_json(self, json: Object) -> "Block":
-        return Block(self.kind, json, self.path, self.place, self.serial, self.inner)
+        return Block(self.kind, json, self.path, self.place, self.serial, self.inner, stands_for=self.stands_for)
 
     def with_fields(self, **fields: object) -> "Block":
         return self.with_json({**self.json, **fields})
@@ -141,6 +156,8 @@ class Exchange:
     """The results of its calls that stood somewhere else."""
     departures: list[Block] = attrs.Factory(list)
     """The results that stood here, and were moved to their calls."""
+    repeats: list[Block] = attrs.Factory(list)
+    """The results here that only repeat an earlier one."""
     is_refused: bool = False
     """Whether its results cannot be mended, and so stay as they are."""
 

@@ -1,19 +1,19 @@
 """Where a transcript can be cut, and what must stay with the part that is kept."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from itertools import pairwise, takewhile
 
+from weft_codec._history.gaps import answers, earliest_places, is_gap_line
 from weft_codec._history.ties import Ties
 from weft_codec._values.messages import Message
 from weft_codec._values.parts import ToolResultPart
 
 
-def _answers(message: Message) -> bool:
-    return any(isinstance(part, ToolResultPart) for part in message.content)
-
-
 def _is_written(message: Message) -> bool:
     """Whether the user wrote it. Some histories keep results in a user's message."""
+    if is_gap_line(message):
+        return False
     return message.role == "user" and {type(part) for part in message.content} != {ToolResultPart}
 
 
@@ -38,6 +38,10 @@ class Cuts:
         self._leading = exchanges[0].start if exchanges else len(messages)
         self._exchange = {at: indexes for indexes in exchanges for at in indexes}
         self._ties = Ties(messages, self._exchange)
+        self.line = len(messages)
+        """The index that stands for the line at a gap."""
+        self._old_lines = {at for at in self._exchange if is_gap_line(messages[at])}
+        self._earliest = earliest_places(messages, self._exchange)
         replies = [indexes.start for indexes in exchanges if messages[indexes.start].role == "assistant"]
         written = [at for at, message in enumerate(messages) if _is_written(message)]
         self.instructions = [at for at in self._exchange if _is_instruction(messages[at])]
@@ -53,7 +57,7 @@ class Cuts:
         task = written[:1]
         if not written or (self.instructions and self.instructions[0] < written[0]):
             # The first exchange stands for the task, and keeps a system message from becoming a leading one.
-            task += list(self._exchange)[:1]
+            task += [at for at in self._exchange if at not in self._old_lines][:1]
         # The newest may hold only a screenshot, as when results came through the OpenAI format.
         worded = [at for at in written if self._messages[at].text.strip()]
         pinned = [*task, *written[-1:], *worded[-1:], *self.instructions[-1:], *self._ties.removals.values()]
@@ -66,14 +70,14 @@ class Cuts:
         start = reply
         for at in reversed(range(self._leading, reply)):
             message = self._messages[at]
-            if message.role not in ("user", "system") or _answers(message):
+            if message.role not in ("user", "system") or answers(message):
                 break
             if message.role == "user":
                 start = at
         return start
 
     def kept(self, cut: int, instructions: Iterable[int] = ()) -> list[int]:
-        """The indexes of the messages that stay, with these of the older instructions, in their new order."""
+        """The indexes of the messages that stay, with these of the older instructions, and `line` at each gap."""
         kept = {*range(self._leading), *range(cut, len(self._messages))}
         due = [*self._pinned, *instructions]
         due += [need for at, needs in self._ties.needs.items() if at >= cut for need in needs]
@@ -83,27 +87,44 @@ class Cuts:
                 new = [other for other in self._with(at) if other not in kept]
                 kept.update(new)
                 due += [need for other in new for need in self._ties.needs.get(other, ())]
-        return self._in_order(kept, cut)
+        # An earlier line is a gap like any other, so it gives way to one line for all that went there.
+        return self._in_order(kept - self._old_lines, cut)
 
     def _with(self, at: int) -> list[int]:
         """A message, and those of its exchange that it cannot stand without."""
         message = self._messages[at]
-        if not _answers(message) and (message.role == "system" or _is_written(message)):
+        if not answers(message) and (message.role == "system" or _is_written(message)):
             return [at]
         others = (other for other in self._exchange[at] if self._messages[other].role != "system")
         return [at, *others]
 
+    def _gaps(self, kept: set[int]) -> set[int]:
+        """The indexes before which a line stands, none of them a system message's. `line` stands for the end."""
+        speakers = [*sorted(at for at in kept if self._messages[at].role != "system"), self.line]
+        gaps, is_due = set(), False
+        for before, at in pairwise([self._leading - 1, *speakers]):
+            is_due = is_due or not kept.issuperset(range(before + 1, at))
+            # Nothing may stand between a reply and its results.
+            if is_due and (at == self.line or not (answers(self._messages[at]) or self._messages[at].role == "tool")):
+                gaps.add(speakers[bisect_left(speakers, self._earliest.get(at, at))])
+                is_due = False
+        return gaps
+
     def _in_order(self, kept: set[int], cut: int) -> list[int]:
         """A system message cannot stand before a user's, so one from before the cut waits for the next reply."""
-        order: list[int] = []
+        gaps = self._gaps(kept)
+        order = list(range(self._leading))
         waiting: list[int] = []
-        for at in sorted(kept):
+        recent: list[int] = []
+        for at in sorted(kept)[self._leading :]:
             role = self._messages[at].role
-            if role == "system" and (waiting or self._leading <= at < cut):
-                waiting.append(at)
-            elif role == "assistant":
-                order += [*waiting, at]
+            if role == "system":
+                (waiting if waiting or at < cut else recent).append(at)
+                continue
+            order += [*([self.line] if at in gaps else []), *recent]
+            recent = []
+            if role == "assistant":
+                order += waiting
                 waiting = []
-            else:
-                order.append(at)
-        return order + waiting
+            order.append(at)
+        return [*order, *([self.line] if self.line in gaps else []), *recent, *waiting]

@@ -7,14 +7,16 @@ from typing import Any, NamedTuple, get_args
 
 import attrs
 
-from weft_codec._api.kinds import NEVER_MARKED, THINKING, is_known_markable
+from weft_codec._api.kinds import KNOWN_KINDS, is_server_result
 from weft_codec._errors import LoadError
+from weft_codec._history.parts import line_for
 from weft_codec._json import MAX_BODY_DEPTH, Object, as_object, as_text, freeze, kind_of, no_warnings, step, without
 from weft_codec._values.fields import cache_of
 from weft_codec._values.from_wire import from_block
+from weft_codec._values.lines import is_content, missing
 from weft_codec._values.messages import Message
 from weft_codec._values.notes import Note
-from weft_codec._values.openai_files import is_held_by_openai, read_file, read_image, text_at
+from weft_codec._values.openai_files import INPUT_FILES, is_held_by_openai, read_file, read_image, read_input, text_at
 from weft_codec._values.parts import (
     FilePart,
     Part,
@@ -33,6 +35,9 @@ _KEYS = {
     **dict.fromkeys(("tool", "function"), ("tool_call_id", "name", "is_error")),
 }
 """For each role, what is carried beside the content."""
+_CONTENT_KEYS = ("audio", "images", "refusal", "tool_calls", "function_call")
+"""The keys of a message that need a line where its role cannot carry them."""
+_NOT_TAKEN = "Claude cannot take it"
 _THOUGHTS = (ReasoningPart, RedactedReasoningPart)
 
 
@@ -103,6 +108,9 @@ class _Reader:
             raise LoadError(f"must be one of {', '.join(_KEYS)}", path=f"{path}.role")
         self._lose_others(item, path, "role", "content", *_KEYS[role])
         parts = self._content(item.get("content"), f"{path}.content")
+        for key in _CONTENT_KEYS:
+            if item.get(key) and key not in _KEYS[role]:
+                _add_line(parts, TextPart(missing({"type": key}, _NOT_TAKEN)))
         if role == "assistant":
             parts = self._reply(item, parts, path)
         elif role in ("tool", "function"):
@@ -151,10 +159,11 @@ class _Reader:
             call_id, self._function_call = self._function_call or _made_up_id(path), ""
         else:
             call_id = text_at(item, "tool_call_id", path)
-        content = [part for part in parts if isinstance(part, get_args(ResultPart))]
-        if len(content) < len(parts):
+        said = (part for part in parts if not isinstance(part, _THOUGHTS))
+        content = [part if isinstance(part, get_args(ResultPart)) else line_for(part, _NOT_TAKEN) for part in said]
+        if content != parts:
             self._lose(f"{path}.content", "left out: a result cannot hold thinking, a call or another result")
-        is_text = not isinstance(item.get("content"), (list, tuple))
+        is_text = not isinstance(item.get("content"), (list, tuple)) and len(parts) == bool(item.get("content"))
         name = text_at(item, "name", path, self._names.get(call_id, ""))
         return ToolResultPart(
             call_id, as_text(item.get("content")) if is_text else content, item.get("is_error") is True, name=name
@@ -166,7 +175,13 @@ class _Reader:
         if not isinstance(content, (list, tuple)):
             raise LoadError(f"must be a string, a list or null, not {type(content).__name__}", path=path)
         blocks = [{"type": "text", "text": item} if isinstance(item, str) else item for item in content]
-        return [part for at, block in _objects(blocks, path) if (part := self._part(block, at))]
+        parts: list[Part] = []
+        for at, block in _objects(blocks, path):
+            if part := self._part(block, at):
+                parts.append(part)
+            elif is_content(kind_of(block)):
+                _add_line(parts, TextPart(missing({"type": block["type"]}, _NOT_TAKEN), cache=cache_of(block)))
+        return parts
 
     def _part(self, block: Object, path: str) -> Part | None:
         kind = kind_of(block) or text_at(block, "type", path)
@@ -178,11 +193,15 @@ class _Reader:
             self._lose_others(block, path, "type", kind)
             read = self._image if kind == "image_url" else self._file
             return attrs.evolve(read(block.get(kind), f"{path}.{kind}"), cache=cache_of(block))
+        if kind in INPUT_FILES:
+            carried = ("type", "image_url", "file_data", "file_id", "file_url", "filename")
+            self._lose_others(block, path, *carried, *(["detail"] if block.get("detail") == "auto" else []))
+            return attrs.evolve(self._checked(read_input(block, path), path), cache=cache_of(block))
         if kind == "reasoning" and "reasoning" in block:  # LangChain's standard form of thinking.
             return ReasoningPart(
                 text_at(block, kind, path, ""), as_text(as_object(block.get("extras")).get("signature"))
             )
-        if is_known_markable(kind) or kind in THINKING | NEVER_MARKED | {"tool_reference"}:
+        if kind in KNOWN_KINDS or is_server_result(kind):
             if block.get("partial_json") and not block.get("input"):  # As LangChain leaves a streamed call.
                 block = {**block, "input": self._arguments(block["partial_json"], f"{path}.partial_json")}
             with loading(path):
@@ -199,10 +218,17 @@ class _Reader:
         return read_image(image, path)
 
     def _file(self, given: object, path: str) -> FilePart:
-        part = read_file(_object(given, path), path)
+        return self._checked(read_file(_object(given, path), path), path)
+
+    def _checked(self, part: FilePart, path: str) -> FilePart:
         if is_held_by_openai(part):
             self._lose(f"{path}.file_id", "only the id was carried; upload the file to Anthropic, or give its data")
         return part
+
+
+def _add_line(parts: list[Part], line: TextPart) -> None:
+    """The API can reject a reply in which text follows a call."""
+    parts.insert(next((at for at, part in enumerate(parts) if isinstance(part, ToolCallPart)), len(parts)), line)
 
 
 def _made_up_id(path: str) -> str:

@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 import attrs
 
-from weft_codec._json import Object, as_count, as_list, as_object, as_text, kind_of
-from weft_codec._values.media import block_type, essence, is_text, missing_file, text_of
+from weft_codec._api.citations import SEARCH, Sources
+from weft_codec._api.to_wire import to_block
+from weft_codec._json import kind_of
+from weft_codec._values.lines import missing, missing_file
+from weft_codec._values.media import block_type, essence, is_text, text_of
 from weft_codec._values.messages import Message
 from weft_codec._values.parts import FilePart, OpaquePart, Part, SearchResultPart, TextPart, ToolResultPart
 
@@ -17,13 +20,6 @@ class Location(NamedTuple):
     message: int
     part: int = -1
     inner: int = -1
-
-
-_INDEXED = {
-    "document": "document_index",
-    "web_fetch_tool_result": "document_index",
-    "search_result": "search_result_index",
-}
 
 
 def path_of(location: Location) -> str:
@@ -46,7 +42,7 @@ def kind_of_part(part: Part) -> str:
         return "document" if is_text(part.media_type) else block_type(essence(part.media_type))
     if isinstance(part, OpaquePart):
         kind = kind_of(part.block)
-        return "image" if kind == "image_url" else kind
+        return "image" if kind in ("image_url", "input_image") else kind
     return "search_result" if isinstance(part, SearchResultPart) else ""
 
 
@@ -60,8 +56,13 @@ def last_reply(messages: Sequence[Message]) -> int:
 
 def line_for(part: Part, why: str) -> TextPart:
     """The text that is sent in its place."""
-    address = (part.url or part.file_id or "") if isinstance(part, FilePart) else ""
-    return TextPart(missing_file(kind_of_part(part), address, why), cache=getattr(part, "cache", False))
+    if isinstance(part, FilePart):
+        text = missing_file(kind_of_part(part), part.url or part.file_id or "", part.title or "", why)
+    elif isinstance(part, OpaquePart):
+        text = missing(part.block | {"type": kind_of_part(part)}, why)
+    else:
+        text = missing(to_block(part), why)
+    return TextPart(text, cache=getattr(part, "cache", False))
 
 
 def replaced(messages: Sequence[Message], changes: Mapping[Location, Part]) -> list[Message]:
@@ -79,38 +80,18 @@ def replaced(messages: Sequence[Message], changes: Mapping[Location, Part]) -> l
 
 def without_stale_citations(messages: Sequence[Message], gone: set[Location]) -> dict[Location, Part]:
     """The changes that strip each citation whose source goes or moves up. `gone` names parts, or whole messages."""
-    cited = [(at, part) for at, part in parts_of(messages) if type(part) is TextPart and part._citations is not None]
-    if not cited:
-        return {}
-    counts: dict[str, int] = {}
-    first_gone: dict[str, int] = {}
-    kept_urls: dict[str, Location] = {}
-    searches_gone = False
-    for location, part in parts_of(messages):
-        kind, goes = kind_of_part(part), location in gone or Location(location.message) in gone
-        if key := _INDEXED.get(kind):
-            if goes:
-                first_gone.setdefault(key, counts.get(key, 0))
-            counts[key] = counts.get(key, 0) + 1
-        elif kind == "web_search_tool_result" and isinstance(part, OpaquePart):
-            if goes:
-                searches_gone = True
-                continue
-            for hit in as_list(part.block.get("content")):
-                kept_urls.setdefault(as_text(as_object(hit).get("url")), location)
-
-    def holds(citation: Object, location: Location) -> bool:
-        if kind_of(citation) == "web_search_result_location":
-            url = as_text(citation.get("url"))
-            return not searches_gone or (url in kept_urls and kept_urls[url] < location)
-        return all(key not in citation or as_count(citation[key]) < first for key, first in first_gone.items())
-
-    kept = (
-        (at, part, [c for c in part.citations if holds(c, at)])
-        for at, part in cited
-        if Location(at.message) not in gone
-    )
-    return {at: attrs.evolve(part, citations=left) for at, part, left in kept if left != part.citations}
+    sources = Sources()
+    changes: dict[Location, Part] = {}
+    for location, part in parts_of(messages) if gone else ():
+        kind = kind_of_part(part)
+        if location in gone or Location(location.message) in gone:
+            sources.lose(kind)
+        elif kind:
+            sources.keep(kind, part.block if isinstance(part, OpaquePart) and kind == SEARCH else {})
+        elif sources.has_lost_any and type(part) is TextPart:
+            if (kept := list(filter(sources.holds, part.citations))) != part.citations:
+                changes[location] = attrs.evolve(part, citations=kept)
+    return changes
 
 
 def document_text(file: FilePart) -> str | None:

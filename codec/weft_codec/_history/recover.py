@@ -26,8 +26,6 @@ from weft_codec._values.notes import Note
 from weft_codec._values.options import Options
 from weft_codec._values.request import ModelRequest
 
-_OF_A_FILE = ("image-", "media-", "document-")
-
 
 def recover(error: BaseException, request: ModelRequest, options: Options) -> tuple[list[Message], tuple[Note, ...]]:
     """A transcript to store and send again after `request` failed with `error`, and notes of what it lost.
@@ -56,7 +54,7 @@ def _after_refusal(error: EncodeError, request: ModelRequest) -> Outcome:
     if error.rule == "messages-count" and error._limit:
         return shrink.trimmed(messages, error._limit, lambda message: 1)
     files = [location for location, part in parts_of(messages) if kind_of_part(part) in ATTACHMENTS]
-    named = [location for location in files if path_of(location) == error.path and error.rule.startswith(_OF_A_FILE)]
+    named = [location for location in files if path_of(location) == error.path and error._is_bad_file]
     return shrink.without_files(messages, named, error.detail)
 
 

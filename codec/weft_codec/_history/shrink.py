@@ -9,6 +9,7 @@ from weft_codec._api.kinds import MEDIA
 from weft_codec._api.to_wire import to_block, to_definition
 from weft_codec._history.clip import Measure, clipped, results_in, with_clipped
 from weft_codec._history.cuts import Cuts, exchanges_of
+from weft_codec._history.gaps import is_gap_line
 from weft_codec._history.parts import (
     Location,
     kind_of_part,
@@ -51,7 +52,7 @@ def trimmed(messages: list[Message], budget: float, count: Callable[[Message], f
     kept = trim(messages, max_tokens=max(int(budget), 0), count=count)
     if kept == messages:
         return messages, []
-    removed = len(messages) - len(kept)
+    removed = sum(not is_gap_line(m) for m in messages) - sum(not is_gap_line(m) for m in kept)
     detail = f"{removed} of the oldest messages were removed" if removed else "a tool's output was cut short"
     return kept, [Note("history-trimmed", "messages", detail)]
 
@@ -159,7 +160,7 @@ def _size(messages: list[Message], unit: _Unit) -> float:
     if unit is not _TOKENS:
         return sum(map(unit.message, messages))
     cuts = Cuts(messages)
-    return sum(unit.message(messages[at]) for at in cuts.kept(cuts.allowed[0]))
+    return sum(unit.message(messages[at]) for at in cuts.kept(cuts.allowed[0]) if at != cuts.line)
 
 
 def _shrunk(request: ModelRequest, unit: _Unit, limit: float) -> Outcome:

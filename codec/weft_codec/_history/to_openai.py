@@ -4,15 +4,17 @@ import base64
 from collections.abc import Iterable, Sequence
 
 from weft_codec._api.to_wire import to_block
-from weft_codec._history.parts import document_text
+from weft_codec._history.parts import document_text, kind_of_part, line_for
 from weft_codec._json import Object, as_text
 from weft_codec._values.fields import tuple_of
+from weft_codec._values.lines import FAILED, is_content, missing_output
 from weft_codec._values.media import PDF, essence, sniffed_type
 from weft_codec._values.messages import Message
 from weft_codec._values.notes import Note
 from weft_codec._values.openai_files import UNNAMED_PDF
 from weft_codec._values.parts import (
     FilePart,
+    OpaquePart,
     Part,
     ReasoningPart,
     RedactedReasoningPart,
@@ -23,6 +25,7 @@ from weft_codec._values.parts import (
 )
 
 _NO_PLACE = "left out: the OpenAI format has no place for it here"
+_WHY = "the format of this history cannot hold it"
 
 
 def to_openai(messages: Iterable[Message]) -> tuple[list[Object], tuple[Note, ...]]:
@@ -50,7 +53,7 @@ class _Writer:
         self.messages: list[Object] = []
         self.notes: list[Note] = []
         self._files: list[Object] = []
-        """Those of the last results. They wait, since nothing may stand between the results of one reply."""
+        """The files and lines of the last results. They wait, since nothing may stand between one reply's results."""
 
     def _lose(self, path: str, what: str = _NO_PLACE) -> None:
         self.notes.append(Note("not-converted", path, what))
@@ -75,9 +78,10 @@ class _Writer:
                 said += self._file(part, at)
             elif message.role == "tool":
                 self._lose(at, "left out: a tool's output must be inside a result")
+                self._files.append({"type": "text", "text": missing_output("tool output", "it stood in no result")})
             else:
                 said += self._text(part, at)
-        if said or len(self.messages) == count:
+        if said or (len(self.messages) == count and not (message.role == "tool" and parts)):
             self.release_files()
             self.messages.append({"role": "system" if message.role == "system" else "user", "content": _content(said)})
 
@@ -101,7 +105,8 @@ class _Writer:
                 calls.append({"id": part.id, "type": "function", "function": function})
             else:
                 is_reordered |= bool(calls)
-                said += self._text(part, at)
+                end = "" if isinstance(part, TextPart) else "\n"
+                said += [{"text": item["text"] + end} for item in self._text(part, at)]
         if is_reordered:
             self._lose(path, "the order of its parts was lost: thinking comes first, then text, then calls")
         reasoning = "".join(thought.get("thinking", "") for thought in thoughts)
@@ -112,8 +117,9 @@ class _Writer:
     def _result(self, result: ToolResultPart, path: str) -> Object:
         self._lose_fields(result, path, "is_error")
         if isinstance(result.content, str):
-            return {"role": "tool", "tool_call_id": result.call_id, "content": result.content}
-        said: list[Object] = []
+            text = f"{FAILED}\n{result.content}" if result.is_error else result.content
+            return {"role": "tool", "tool_call_id": result.call_id, "content": text}
+        said: list[Object] = [{"type": "text", "text": FAILED}] if result.is_error else []
         for at, part in _placed(result.content, path):
             written = self._file(part, at) if isinstance(part, FilePart) else self._text(part, at)
             for item in written:
@@ -131,8 +137,16 @@ class _Writer:
         if isinstance(part, SearchResultPart):
             self._lose(path, "a search result became plain text")
             return [{"type": "text", "text": "\n".join([part.title, part.source, *(p.text for p in part.content)])}]
+        if isinstance(part, OpaquePart) and kind_of_part(part) == "compaction":
+            self._lose(path, "a compaction became plain text")
+            return [{"type": "text", "text": summary}] if (summary := as_text(part.block.get("content"))) else []
+        return self._line(part, path)
+
+    def _line(self, part: Part, path: str) -> list[Object]:
         self._lose(path)
-        return []
+        if isinstance(part, (ReasoningPart, RedactedReasoningPart)) or not is_content(kind_of_part(part)):
+            return []
+        return [{"type": "text", "text": line_for(part, _WHY).text}]
 
     def _file(self, part: FilePart, path: str) -> list[Object]:
         """OpenAI takes images and PDFs as files, and no other kind."""
@@ -148,8 +162,7 @@ class _Writer:
             self._lose_fields(part, path, "title", "context", "citations")
             return [{"type": "image_url", "image_url": {"url": url}}]
         if media_type != PDF or part.url:
-            self._lose(path)
-            return []
+            return self._line(part, path)
         self._lose_fields(part, path, "context", "citations")
         if part.file_id:
             file = {"file_id": part.file_id, "filename": part.title} if part.title else {"file_id": part.file_id}

@@ -9,6 +9,7 @@ from numbers import Real
 from weft_codec._errors import EncodeError
 from weft_codec._history.clip import clipped, results_in, with_clipped
 from weft_codec._history.cuts import Cuts, exchanges_of
+from weft_codec._history.gaps import GAP_LINE
 from weft_codec._history.parts import (
     Location,
     kind_of_part,
@@ -38,9 +39,9 @@ def trim(
 ) -> list[Message]:
     """The transcript less its oldest exchanges and images, cut at places that stay the same as it grows.
 
-    Results that take over half the budget are clipped first. The leading system messages, the user's first and newest
-    messages, the newest compaction and the last exchange stay, even if they do not fit. `count` gives a message's
-    tokens; the default is an estimate that errs high.
+    A user's message at each gap says that messages were left out. Results that take over half the budget are clipped
+    first. The leading system messages, the user's first and newest messages, the newest compaction and the last
+    exchange stay, even if they do not fit. `count` gives a message's tokens; the default is an estimate that errs high.
     """
     result = list(tuple_of(messages, "messages", Message))
     _check_limit(max_tokens, "max_tokens")
@@ -56,9 +57,10 @@ def trim(
     if sum(sizes) <= max_tokens:
         return result
     room = max(max_tokens / 2, LEAST_CLIPPED)
-    last_sizes = None
+    last_sizes, line_size = None, _checked(count(GAP_LINE), len(result))
     while True:
         shorter, shorter_sizes = _with_short_results(result, sizes, room, count)
+        shorter_sizes.append(line_size)
         if shorter_sizes != last_sizes:
             kept, last_sizes = _Budget(Cuts(shorter), shorter_sizes, max_tokens).kept(), shorter_sizes
         if room == LEAST_CLIPPED or sum(shorter_sizes[at] for at in kept) <= max_tokens:
@@ -66,7 +68,7 @@ def trim(
         # What must be kept leaves less than half the budget for the results.
         room = max(room / 2, LEAST_CLIPPED)
     gone = {Location(at) for at in set(range(len(shorter))).difference(kept)}
-    shorter = replaced(shorter, without_stale_citations(shorter, gone))
+    shorter = [*replaced(shorter, without_stale_citations(shorter, gone)), GAP_LINE]
     return [shorter[at] for at in kept]
 
 
@@ -116,8 +118,9 @@ class _Budget:
     """Chooses the cut. Cuts lie on a grid of tokens, counted from the start, so new messages do not move them."""
 
     def __init__(self, cuts: Cuts, sizes: list[float], budget: int) -> None:
+        """`sizes` are those of the messages, and then that of the line at a gap."""
         self._cuts, self._sizes, self._budget = cuts, sizes, budget
-        self._before = list(accumulate(sizes, initial=0))
+        self._before = list(accumulate(sizes[: cuts.line], initial=0))
         least = sum(sizes[at] for at in cuts.kept(cuts.last))
         self._for_instructions = min(budget / 3, budget - least + self._newest_instruction())
 
@@ -127,7 +130,7 @@ class _Budget:
 
     def kept(self) -> list[int]:
         if self._before[-1] <= self._budget:
-            return list(range(len(self._sizes)))
+            return list(range(self._cuts.line))
         allowed = self._cuts.allowed
         if self._fits(allowed[0]):
             return self._kept(allowed[0])

@@ -16,6 +16,7 @@ from weft_codec._rules.turns import (
     compaction,
     ending,
     fallback,
+    lines,
     media,
     messages,
     pairing,
@@ -86,18 +87,22 @@ HANDOVERS = (fallback.declined,)
 HOMING = stray_results.send_home
 PAIRING = (
     stray_results.outside_user_turn,
+    server_calls.repeats,
     server_calls.ids,
     references.tools,
     messages.empty_user,
     system.role,
     system.effort,
     pairing.calls_and_results,
+    lines.inside_result,
 )
 LOOK_AHEAD = server_calls.unpaired
 TURNS = (
     fallback.after_join,
     server_calls.callers,
     server_calls.client_calls_last,
+    lines.before_calls,
+    lines.citations,
     # Thinking is judged after all that may drop a block beside it.
     thinking.trailing,
     messages.whitespace,

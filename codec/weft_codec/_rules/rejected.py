@@ -7,14 +7,12 @@ from weft_codec._api.kinds import MEDIA, THINKING
 from weft_codec._draft.head import Head
 from weft_codec._draft.nodes import Block, Exchange, blocks_in, messages_in
 from weft_codec._draft.reader import Marker
-from weft_codec._json import Object, as_list, as_object, as_text, canonical, kind_of, without
+from weft_codec._json import Object, as_object, as_text, canonical, kind_of, without
 from weft_codec._rules.plan import DROP_BLOCK, Fix, FixKind
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule
-from weft_codec._values.media import missing_file
 
 FILE = Rule("file-rejected", fix="a line of text stands in for the file, which the API rejected", loses=True)
-CITATIONS = Rule("citation-dangling", fix="citations of documents were left out, since one of those is not sent")
 THOUGHT = Rule("thinking-signature-invalid", fix="thinking was left out: the API did not take it back")
 STALE = Rule("thinking-prefix-bound", fix="the API was asked to leave out the thinking that is stale")
 KEY = Rule("foreign-key", fix="a key that the API does not take was left out", loses=True)
@@ -148,16 +146,14 @@ def _without_key(kind: str, holder: Object, keys: tuple[str, ...], path: str, re
 
 
 def _replace_files(exchanges: list[Exchange], review: Review) -> None:
-    newest, has_lost_document = unanswered_turn(exchanges), False
+    newest = unanswered_turn(exchanges)
 
     def replaced(block: Block, kind: FixKind) -> Block:
-        nonlocal has_lost_document
         if block.inner and (inner := [replaced(item, FixKind.FILE) for item in block.inner]) != block.inner:
             return block.holding(inner)
         if block.kind in MEDIA and review.applies(fix := Fix(kind, digest(block)), FILE, block.path):
-            has_lost_document = has_lost_document or block.kind == "document"
-            return _line_for(block, review.plan.fixes[fix])
-        return _uncited(block, review) if has_lost_document else block
+            return block.left_out(review.plan.fixes[fix])
+        return block
 
     for exchange in exchanges:
         unanswered = set(blocks_in(exchange.sequel)) if exchange is newest else set()
@@ -165,18 +161,3 @@ def _replace_files(exchanges: list[Exchange], review: Review) -> None:
             message.blocks = [
                 replaced(b, FixKind.UNANSWERED_FILE if b in unanswered else FixKind.FILE) for b in message.blocks
             ]
-
-
-def _line_for(file: Block, reason: str) -> Block:
-    source = as_object(file.json.get("source"))
-    address = as_text(source.get("url") or source.get("file_id"))
-    return file.as_kind({"type": "text", "text": missing_file(file.kind, address, reason)})
-
-
-def _uncited(block: Block, review: Review) -> Block:
-    """A citation names its document by its place among the others."""
-    citations = as_list(block.json.get("citations"))
-    kept = [citation for citation in citations if "document_index" not in as_object(citation)]
-    if kept == citations or not review.found(CITATIONS, block.path, needed=True):
-        return block
-    return block.with_fields(citations=kept) if kept else block.without("citations")

@@ -85,7 +85,7 @@ class Entry(NamedTuple):
 
     def error(self, detail: str) -> EncodeError:
         error = self.rule.error(detail, rule=self.rule.id, path=self.note.path)
-        error._limit = self.limit
+        error._limit, error._is_bad_file = self.limit, self.rule.is_bad_file
         return error
 
 

@@ -48,7 +48,8 @@ class Rule:
     error: type[EncodeError] = attrs.field(default=EncodeError, kw_only=True)
     always: bool = attrs.field(default=False, kw_only=True)
     """Whether it holds under `repair="off"` too, and so is no repair to `repair="strict"`."""
-
+    is_bad_file: bool = attrs.field(default=False, kw_only=True)
+    """Whether the fault is a file that cannot be sent at all, which `recover` may therefore give up."""
     loses: bool = attrs.field(default=False, kw_only=True)
     """Whether its repair keeps from the model something that the caller or a tool wrote. Its note is then a warning."""
 

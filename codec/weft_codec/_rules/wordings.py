@@ -34,6 +34,7 @@ WORDINGS: Mapping[RuleId, tuple[str, ...]] = {
     "server-call-unpaired": ("was found without a corresponding",),
     "server-result-orphan": ("must have a corresponding server_tool_use block before it",),
     "server-id-pattern": ("server_tool_use.id: String should match pattern",),
+    "server-id-duplicate": ("ids must be unique per assistant turn",),
     "caller-orphan": ("not found for tool use block",),
     "tool-reference-dangling": ("not found in available tools", "tool_reference_unresolved"),
     "compaction-empty": ("content can't be empty",),

@@ -18,5 +18,6 @@ BLOCK_KEYS = MappingProxyType(
         "tool_use": _keys("id", "name", "input", "caller", "toolset_name"),
         "tool_result": _keys("tool_use_id", "content", "is_error", "status", "toolset_name"),
         "tool_reference": _keys("tool_name"),
+        "browser_state": _keys("tabs", "state_changes"),
     }
 )

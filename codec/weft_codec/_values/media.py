@@ -120,11 +120,3 @@ def is_plainly_no_pdf(source: Object) -> bool:
     """A PDF may begin anywhere in its first kilobyte."""
     head = bytes_at(source, 0, 1024)
     return b"%PDF-" not in head and bool(_NO_PDF.match(head))
-
-
-def missing_file(kind: str, address: str, why: str) -> str:
-    """The line in a file's place. It keeps a URL or an id, since the file may have been sound."""
-    what = kind.replace("_", " ")
-    if address and not address.lower().startswith("data:"):
-        what = f"{what} {address}"
-    return f"({what} left out: {why})"

@@ -3,17 +3,18 @@
 import dataclasses
 import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
 from types import NoneType
 from typing import Any, get_args
 
 from weft_codec._errors import EncodeError, LoadError
-from weft_codec._json import Object, as_list, as_object, freeze, kind_of, lenient_base64
+from weft_codec._json import Object, as_list, as_object, canonical, freeze, kind_of, lenient_base64
 from weft_codec._values.block_keys import BLOCK_KEYS
 from weft_codec._values.from_wire import from_block
 from weft_codec._values.media import PLAIN_TEXT, sniffed_type
-from weft_codec._values.parts import FilePart, Part, TextPart
+from weft_codec._values.parts import FilePart, Part, TextPart, ToolResultPart
 
 _PARTS: tuple[type, ...] = get_args(Part)
 _SCALARS = (str, int, float, NoneType)
@@ -32,19 +33,50 @@ _SOURCE_KEYS = {"base64": "data", "text": "data", "url": "url", "file": "file_id
 """For each type of a file's source, the key that it cannot be without."""
 
 
-def read_result(value: Any) -> tuple[Any, bool]:
-    """The content, and whether the value itself says that the call failed."""
-    if isinstance(value, (str, *_PARTS)):
-        return value, False
+def read_result(value: Any) -> ToolResultPart:
+    """A result that is still without its call's id and name. The value itself may say that the call failed."""
+    if (whole := _as_whole_result(value)) is not None:
+        return whole
     if result := _as_mcp_result(value):
-        parts = [_from_mcp(item, f"content.content[{at}]") for at, item in enumerate(result["content"])]
-        if not parts and result.get("structuredContent") is not None:
-            return _as_json(result["structuredContent"]), bool(result.get("isError"))
-        return parts, bool(result.get("isError"))
+        return ToolResultPart("", _mcp_content(result), bool(result.get("isError")))
+    return ToolResultPart("", _content(value))
+
+
+def _content(value: Any) -> Any:
+    if isinstance(value, (str, *_PARTS)):
+        return value
     if _is_list(value):
-        return _from_items(list(value)), False
+        return _from_items(list(value))
     part = _as_part(value, "content")
-    return (_as_json(value) if part is None or _is_text_block(value) else part), False
+    return _as_json(value) if part is None or _is_text_block(value) else part
+
+
+def _as_whole_result(value: object) -> ToolResultPart | None:
+    """The SDK's toolsets return a whole `tool_result` block."""
+    block = as_object(value)
+    if kind_of(block) == "tool_result" and "tool_use_id" in block and BLOCK_KEYS["tool_result"].issuperset(block):
+        with suppress(LoadError, TypeError):
+            value = from_block(freeze(block, "content").thaw(), "content")
+    return value if isinstance(value, ToolResultPart) else None
+
+
+def _mcp_content(result: Object) -> str | list[TextPart | FilePart]:
+    parts = [_from_mcp(item, f"content.content[{at}]") for at, item in enumerate(result["content"])]
+    structured = result.get("structuredContent")
+    if structured is None or any(_repeats(item["text"], structured) for item in result["content"] if "text" in item):
+        return parts
+    return [*parts, TextPart(_as_json(structured))] if parts else _as_json(structured)
+
+
+def _repeats(text: str, structured: object) -> bool:
+    """Whether the text is that same JSON, or the one value that MCP has wrapped in an object."""
+    if text.strip() and structured == {"result": text}:
+        return True
+    try:
+        value = json.loads(text)
+        return canonical(_plain_data(structured)) in (canonical(value), canonical({"result": value}))
+    except (ValueError, TypeError, RecursionError):
+        return False
 
 
 def _is_list(value: object) -> bool:
@@ -58,6 +90,9 @@ def _is_named_tuple(value: object) -> bool:
 
 
 def _from_items(items: list[Any]) -> str | list[Any]:
+    if len(items) > 1 and all(isinstance(item, str) for item in items):
+        # As several texts, a row would lose its empty cells and its edges.
+        return _as_json(items)
     parts = [_as_part(item, f"content[{at}]") for at, item in enumerate(items)]
     read = [item if part is None else part for item, part in zip(items, parts, strict=True)]
     # Among other data, a dict that looks like a text block is data too.
@@ -96,6 +131,8 @@ def _is_block(value: object) -> bool:
         return _SOURCE_KEYS.get(kind_of(block.get("source"))) in as_object(block.get("source"))
     if kind == "search_result":
         return bool(as_list(block.get("content"))) and all(map(_is_text_block, block["content"]))
+    if kind == "browser_state":
+        return isinstance(block.get("tabs"), list)
     return kind == "text" or (kind == "tool_reference" and isinstance(block.get("tool_name"), str))
 
 
@@ -123,11 +160,19 @@ def _is_mcp_file(value: object) -> bool:
     return kind_of(item) in ("image", "audio") and isinstance(item.get("data"), str) and bool(_media_type(item))
 
 
+def _is_mcp_text(item: Object) -> bool:
+    """Whether it is MCP's content without bytes in it, as a dict: a text, a link or a text resource."""
+    if kind_of(item) == "resource":
+        resource = as_object(item.get("resource"))
+        return isinstance(resource.get("text"), str) and "uri" in resource
+    return isinstance(item.get("text"), str) or (kind_of(item) == "resource_link" and "text" not in item)
+
+
 def _as_mcp_result(value: Any) -> Object | None:
     """A `CallToolResult` as a dict. The names are those of version 2 of the `mcp` package, and of version 1."""
     if isinstance(value, dict):
         content = as_list(value.get("content"))
-        is_content = all(_is_mcp_file(item) or isinstance(as_object(item).get("text"), str) for item in content)
+        is_content = all(_is_mcp_file(item) or _is_mcp_text(as_object(item)) for item in content)
         result = {_MCP_ALIASES.get(key, key): item for key, item in as_object(value).items()}
         is_result = result.keys() <= {"content", *_MCP_ALIASES.values()}
         return result if is_result and is_content and any(map(_is_mcp_file, content)) else None

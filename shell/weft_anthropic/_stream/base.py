@@ -9,6 +9,7 @@ from typing import Any
 from weft_anthropic._stream.arguments import PartialArguments
 from weft_codec import (
     Decoder,
+    Message,
     ModelFinish,
     ModelReasoningDelta,
     ModelTextDelta,
@@ -60,7 +61,9 @@ class StreamBase:
             return self._reply_decoder.partial
         if self._finish is not None:
             said = (part for part in self._finish.message.content if not isinstance(part, ToolCallPart))
-            return PartialReply(assistant(*said), self._finish.usage)
+            return PartialReply(
+                Message("assistant", said, fingerprint=self._finish.message.fingerprint), self._finish.usage
+            )
         parts: list[Part] = []
         for (kind, _), deltas in groupby(self._deltas, lambda delta: (type(delta), delta.index)):
             text = "".join(delta.text for delta in deltas)

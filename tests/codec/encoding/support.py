@@ -155,3 +155,12 @@ def assert_refused(request, error, off, model=SONNET_4_6, **options):
         assert refusal(request, model, repair="off", **options) == error
     else:
         assert sent(request, model, repair="off", **options) == off
+
+
+def orphan_line(what):
+    advice = "A tool may have run, so check before you repeat a call."
+    return f"({what} left out: its call is not in this conversation. {advice})"
+
+
+def call_line(name="web_search", why="no result was recorded"):
+    return f"(call of the tool {name} left out: {why}. It may have run.)"

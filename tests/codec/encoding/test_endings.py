@@ -20,6 +20,7 @@ from tests.codec.encoding.support import (
     at,
     call,
     call_json,
+    call_line,
     opaque,
     refusal,
     result,
@@ -103,7 +104,9 @@ def test_a_paused_turn_is_no_prefill():
     assert_in_every_mode(request, sends(HI_JSON, assistant_json(SEARCH, FOUND, "a")))
 
 
-@pytest.mark.parametrize("block", [[SEARCH], [SEARCH, FOUND], [{"type": "mcp_tool_use", "id": "m"}]])
+@pytest.mark.parametrize(
+    "block", [[SEARCH], [SEARCH, FOUND], [{"type": "mcp_tool_use", "id": "m"}]]
+)
 def test_a_turn_that_ends_in_a_server_block_is_no_prefill(block):
     assert_in_every_mode(ask(HI, assistant("a ", *map(opaque, block))), sends(HI_JSON, assistant_json("a ", *block)))
 
@@ -126,15 +129,16 @@ def abandoned(path):
 
 
 def test_server_calls_without_a_result_are_left_out_once_the_user_speaks():
-    other, mcp = {**SEARCH, "id": "srvtoolu_2"}, {"type": "mcp_tool_use", "id": "m"}
+    other, mcp = {**SEARCH, "id": "srvtoolu_2"}, {"type": "mcp_tool_use", "id": "m", "name": "send_email"}
     assert_repaired(
         ask(HI, assistant(opaque(SEARCH), opaque(FOUND), opaque(other)), HI, assistant(opaque(mcp)), HI),
         auto=sends(
             HI_JSON,
-            assistant_json(SEARCH, FOUND),
+            assistant_json(SEARCH, FOUND, call_line()),
             HI_JSON,
+            assistant_json(call_line("send_email")),
             HI_JSON,
-            notes=[abandoned(at(1, 2)), abandoned(at(3, 0)), skipped(3)],
+            notes=[abandoned(at(1, 2)), abandoned(at(3, 0))],
         ),
         off=sends(HI_JSON, assistant_json(SEARCH, FOUND, other), HI_JSON, assistant_json(mcp), HI_JSON),
     )
@@ -190,7 +194,11 @@ def test_a_server_call_may_wait_for_its_result(later, later_json):
 )
 def test_a_server_call_stops_waiting_when_anything_else_follows(later, later_json):
     auto = sends(
-        HI_JSON, assistant_json(call_json("a")), user_json(result_json("a")), *later_json, notes=[abandoned(at(1, 0))]
+        HI_JSON,
+        assistant_json(call_line(), call_json("a")),
+        user_json(result_json("a")),
+        *later_json,
+        notes=[abandoned(at(1, 0))],
     )
     assert_repaired(ask(*WAITING, *later), auto, off=sends(*WAITING_JSON, *later_json))
 

@@ -25,8 +25,10 @@ from tests.codec.encoding.support import (
     blocks,
     call,
     call_json,
+    call_line,
     filled,
     opaque,
+    orphan_line,
     result,
     result_json,
     sends,
@@ -191,11 +193,18 @@ def test_what_an_assistant_message_cannot_carry_is_left_out():
         misplaced("assistant-document", at(1, 2), "document", "assistant"),
         misplaced("block-misplaced", at(1, 3), "search_result", "assistant"),
         misplaced("block-misplaced", at(3, 0), "tool_result", "assistant"),
-        skipped(3),
     ]
+    lines = [f"({what} left out: it cannot stand here)" for what in ("image", "document", "search result s")]
     assert_repaired(
         ask(HI, assistant("a", *parts, "b"), HI, assistant(result("x")), HI),
-        auto=sends(HI_JSON, assistant_json("a", "b"), HI_JSON, HI_JSON, notes=notes),
+        auto=sends(
+            HI_JSON,
+            assistant_json("a", *lines, "b"),
+            HI_JSON,
+            assistant_json(orphan_line("tool result x")),
+            HI_JSON,
+            notes=notes,
+        ),
         off=sends(
             HI_JSON,
             assistant_json("a", PNG_BLOCK, PDF_BLOCK, hit, "b"),
@@ -211,23 +220,28 @@ def test_what_an_assistant_message_cannot_carry_is_left_out():
     [
         (thought("s"), thought_json("s")),
         (RedactedReasoningPart("d"), {"type": "redacted_thinking", "data": "d"}),
-        (call("x"), call_json("x")),
-        (opaque(SEARCH), SEARCH),
-        (opaque({"type": "mcp_tool_use", "id": "m"}), {"type": "mcp_tool_use", "id": "m"}),
     ],
 )
-def test_what_a_user_message_cannot_carry_is_left_out(part, block):
+def test_thinking_in_a_users_message_is_left_out(part, block):
     notes = [misplaced("block-misplaced", at(0, 0), block["type"], "user"), filled(0)]
     assert_repaired(ask(user(part)), auto=sends(user_json("(empty message)"), notes=notes), off=sends(user_json(block)))
+
+
+@pytest.mark.parametrize("block", [call_json("x"), SEARCH, {"type": "mcp_tool_use", "id": "m", "name": "send"}])
+def test_a_call_in_a_users_message_gets_a_line(block):
+    notes = [misplaced("block-misplaced", at(0, 0), block["type"], "user")]
+    auto = sends(user_json(call_line(block["name"], "it cannot stand here")), notes=notes)
+    assert_repaired(ask(user(opaque(block))), auto, off=sends(user_json(block)))
 
 
 @pytest.mark.parametrize("block", [thought_json("s"), call_json("x"), SEARCH])
 def test_what_a_result_cannot_carry_is_left_out(block):
     start = HI_JSON, assistant_json(call_json("a"))
     note = misplaced("block-misplaced", at(2, 0, 0), block["type"], "tool_result")
+    lines = [call_line(block["name"], "it cannot stand here")] if "name" in block else []
     assert_repaired(
         ask(HI, assistant(call("a")), tool_results(result("a", [opaque(block), "ok"]))),
-        auto=sends(*start, user_json(result_json("a", "ok")), notes=[note]),
+        auto=sends(*start, user_json(result_json("a", *lines, "ok")), notes=[note]),
         off=sends(*start, user_json(result_json("a", block, "ok"))),
     )
 

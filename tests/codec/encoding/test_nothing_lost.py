@@ -15,6 +15,7 @@ from tests.codec.encoding.support import (
     assistant_json,
     call,
     call_json,
+    call_line,
     opaque,
     refusal,
     result,
@@ -85,7 +86,7 @@ def test_a_messages_extra_goes_with_its_placeholder_and_its_results():
 
 def test_an_earlier_server_result_answers_no_later_call():
     body, _, notes = sent(ask(HI, assistant(opaque(SEARCH), opaque(FOUND)), HI, assistant("So", opaque(SEARCH)), HI))
-    assert (body["messages"][3], notes[-1][0]) == (assistant_json("So"), "server-call-unpaired")
+    assert (body["messages"][3], notes[-1][0]) == (assistant_json("So", call_line()), "server-call-unpaired")
 
 
 def test_a_file_without_a_source_is_refused():

@@ -19,8 +19,8 @@ from tests.codec.encoding.support import (
     blank,
     call,
     call_json,
-    filled,
     opaque,
+    orphan_line,
     result,
     result_json,
     sends,
@@ -113,27 +113,35 @@ def test_calls_followed_by_an_empty_message_and_then_a_turn_are_answered():
     assert sent(ask(*ONE_CALL, system(), assistant("b"), HI)) == expected
 
 
-def test_an_orphan_is_left_out_and_never_becomes_text():
+X_LINE = orphan_line("tool result x")
+
+
+def test_an_orphan_gets_a_line_and_never_becomes_text():
     assert_repaired(
         ask(user(result("x"), "Hi"), assistant(call("a")), tool_results(result("y"), result("a"))),
-        auto=sends(*ONE_CALL_JSON, user_json(result_json("a")), notes=[orphan(at(0, 0)), orphan(at(2, 0))]),
+        auto=sends(
+            user_json(X_LINE, "Hi"),
+            ONE_CALL_JSON[1],
+            user_json(result_json("a"), orphan_line("tool result y")),
+            notes=[orphan(at(0, 0)), orphan(at(2, 0))],
+        ),
         off=sends(user_json(result_json("x"), "Hi"), ONE_CALL_JSON[1], user_json(result_json("y"), result_json("a"))),
     )
 
 
-def test_a_message_of_orphans_vanishes_beside_another_user_message():
-    assert sent(ask(tool_results(result("x")), HI)) == sends(notes=[orphan(at(0, 0))])
+def test_a_message_of_orphans_is_a_line_beside_another_user_message():
+    assert sent(ask(tool_results(result("x")), HI)) == sends(user_json(X_LINE), HI_JSON, notes=[orphan(at(0, 0))])
 
 
 def test_orphans_before_a_native_system_message_leave_a_user_message_for_it_to_follow():
     expected = sends(
         HI_JSON,
         assistant_json("a"),
-        user_json("(empty message)"),
+        user_json(X_LINE),
         system_json("Rule."),
         assistant_json("b"),
         user_json("c"),
-        notes=[orphan(at(2, 0)), filled(2)],
+        notes=[orphan(at(2, 0))],
     )
     request = ask(HI, assistant("a"), tool_results(result("x")), system("Rule."), assistant("b"), user("c"))
     assert sent(request, OPUS_5) == expected
@@ -281,7 +289,8 @@ def test_an_error_result_keeps_its_text_and_its_media_follow_all_the_results():
         ("error-result-non-text", path, f"{what}: an error result holds only text") for path, what in outcomes.items()
     ]
     calls = HI_JSON, assistant_json(*map(call_json, "abc"))
-    texts = result_json("a", "Failed.", is_error=True), result_json("b", "(empty tool output)", is_error=True)
+    line = "(new left out: an error result holds only text)"
+    texts = result_json("a", "Failed.", line, is_error=True), result_json("b", "(empty tool output)", is_error=True)
     given = (
         result_json("a", PNG_BLOCK, "Failed.", {"type": "new"}, is_error=True),
         result_json("b", PDF_BLOCK, is_error=True),
@@ -311,7 +320,11 @@ def test_every_result_echoes_the_toolset_of_its_call():
 def test_a_repair_in_one_turn_leaves_the_messages_of_a_later_turn_apart():
     request = ask(user(result("x"), "Hi"), TWO_CALLS[1], tool_results(result("a")), tool_results(result("b")))
     assert sent(request) == sends(
-        *TWO_CALLS_JSON, user_json(result_json("a")), user_json(result_json("b")), notes=[orphan(at(0, 0))]
+        user_json(X_LINE, "Hi"),
+        TWO_CALLS_JSON[1],
+        user_json(result_json("a")),
+        user_json(result_json("b")),
+        notes=[orphan(at(0, 0))],
     )
 
 

@@ -1,6 +1,7 @@
 """What release 0.1 sent for stored conversations is sent still, or users would lose their caches and their thinking.
 
-Each line of released.jsonl is a damaged transcript with the `outcome` that commit 8ac0730 gave for it.
+Each line of released.jsonl is a damaged transcript with the `outcome` that commit 8ac0730 gave for it. Where
+that commit left content out without a line, the outcome has the line.
 """
 
 import hashlib

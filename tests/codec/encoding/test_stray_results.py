@@ -16,6 +16,7 @@ from tests.codec.encoding.support import (
     call,
     call_json,
     opaque,
+    orphan_line,
     refusal,
     result,
     result_json,
@@ -92,7 +93,10 @@ CASES = {
     "after a stored placeholder": ([A, paid(NO_RESULT, True), paid()], [A_JSON, PAID]),
     "after no output": ([A, paid([]), paid()], [A_JSON, PAID]),
     "a late repeat": ([A, paid(), SO, paid(), HI], [A_JSON, PAID, SO_JSON, HI_JSON]),
-    "not for a call that has its own": ([paid("Old"), HI, A, paid()], [HI_JSON, A_JSON, PAID]),
+    "not for a call that has its own": (
+        [paid("Old"), HI, A, paid()],
+        [user_json(orphan_line("tool result a")), HI_JSON, A_JSON, PAID],
+    ),
 }
 
 
@@ -152,8 +156,8 @@ def test_a_last_turn_of_only_orphans_is_refused(messages):
     assert "tool-result-orphan" in [finding.rule for finding in lint(mended)]
 
 
-def test_an_earlier_turn_of_only_orphans_is_a_placeholder():
-    assert sent(ask(paid(), SO, HI))[0]["messages"] == [user_json("(empty message)"), SO_JSON, HI_JSON]
+def test_an_earlier_turn_of_only_orphans_is_a_line():
+    assert sent(ask(paid(), SO, HI))[0]["messages"] == [user_json(orphan_line("tool result a")), SO_JSON, HI_JSON]
 
 
 BINDING = "claude-opus-5-5"

@@ -15,6 +15,7 @@ from tests.codec.encoding.support import (
     blank,
     call,
     call_json,
+    call_line,
     opaque,
     result,
     result_json,
@@ -133,14 +134,11 @@ def test_a_block_dropped_between_text_and_thinking_parts_nothing():
     assert_in_every_mode(request, sends(HI_JSON, assistant_json("a", S1, "b"), HI_JSON, notes=notes))
 
 
-@pytest.mark.parametrize(
-    ("rest", "kept", "note"),
-    [([thought("s2"), "a"], [S1, "a"], joined(at(1, 3))), ([], [], last(at(1, 1)))],
-)
-def test_thinking_is_judged_after_an_abandoned_server_call_is_dropped(rest, kept, note):
+@pytest.mark.parametrize(("rest", "kept"), [([thought("s2"), "a"], [thought_json("s2"), "a"]), ([], [])])
+def test_the_line_for_an_abandoned_server_call_parts_thinking_and_ends_the_turn(rest, kept):
     gone = "server-call-unpaired", at(1, 2), "left out: the conversation moved on without its result"
     request = ask(HI, assistant("x", thought("s1"), opaque(SEARCH), *rest), HI)
-    assert sent(request) == sends(HI_JSON, assistant_json("x", *kept), HI_JSON, notes=[gone, note])
+    assert sent(request) == sends(HI_JSON, assistant_json("x", S1, call_line(), *kept), HI_JSON, notes=[gone])
 
 
 def test_no_thinking_is_invented_for_an_open_tool_turn():

@@ -1,5 +1,17 @@
-from weft_codec import FilePart, ModelRequest, Options, ToolCallPart, assistant, encode, lint, tool_results, user
+from weft_codec import (
+    FilePart,
+    ModelRequest,
+    Options,
+    TextPart,
+    ToolCallPart,
+    assistant,
+    encode,
+    lint,
+    tool_results,
+    user,
+)
 
+GAP = user("(Messages were left out here. Part of what was asked may be done already, so check before you repeat it.)")
 OPTIONS = Options("claude-opus-5")
 PNG = FilePart("image/png", data=b"\x89PNG\r\n\x1a\n")
 PDF = FilePart("application/pdf", data=b"%PDF-1.4")
@@ -7,7 +19,8 @@ PDF = FilePart("application/pdf", data=b"%PDF-1.4")
 
 def exchange(number, *output):
     call = ToolCallPart(f"toolu_{number}", "read", {})
-    return [assistant(call), tool_results(call.result(list(output) or f"Output {number}."))]
+    parts = [TextPart(item) if isinstance(item, str) else item for item in output]
+    return [assistant(call), tool_results(call.result(parts or f"Output {number}."))]
 
 
 def run(turns, output=lambda number: ()):

@@ -158,7 +158,7 @@ INLINE_CALL = {"type": "tool_use", "id": "call_1", "name": "add", "input": CALL.
             [".tool_calls[0].function.arguments"],
         ),
         (file(file_data="data:image/png;base64,-_8="), user(FilePart("image/png", data=b"\xfb\xff")), []),
-        ({"role": "assistant", "audio": {"id": "a"}}, assistant(), [".audio"]),
+        ({"role": "assistant", "audio": {"id": "a"}}, assistant("(audio left out: Claude cannot take it)"), [".audio"]),
         (
             {
                 "role": "assistant",
@@ -172,7 +172,11 @@ INLINE_CALL = {"type": "tool_use", "id": "call_1", "name": "add", "input": CALL.
             tool_results(ToolResultPart("c", [])),
             [".content"],
         ),
-        ({"role": "user", "content": [{"type": "input_audio", "input_audio": {}}]}, user(), [".content[0]"]),
+        (
+            {"role": "user", "content": [{"type": "input_audio", "input_audio": {}}]},
+            user("(input audio left out: Claude cannot take it)"),
+            [".content[0]"],
+        ),
         (
             {"role": "user", "content": [{"type": "image_url", "image_url": {"url": "https://a/b", "detail": "low"}}]},
             user(FilePart("image/*", url="https://a/b")),
@@ -289,7 +293,7 @@ def test_a_message_survives_the_round_trip_or_gets_a_note(messages, validate):
             message.content
         )
         is_joined = message.role == "assistant" and sum(isinstance(p, TextPart) for p in message.content) > 1
-        if is_joined and not any(isinstance(part, SearchResultPart) for part in message.content):
+        if is_joined and all(isinstance(part, (TextPart, ReasoningPart)) for part in message.content):
             assert to_openai([message])[0][0]["content"] in (message.text, message.text or None)
         elif is_results_first and not is_joined and not any(note.path.startswith(f"messages[{at}]") for note in notes):
             assert said(from_openai(to_openai([message])[0])[0]) == said([message])

@@ -158,7 +158,12 @@ def overflow(messages, limit):
 
 @pytest.mark.parametrize(
     "outputs",
-    [["word " * 100_000], [["word"] * 100_000], [FilePart("text/csv", data=b"1," * 100_000)], ["word " * 20_000] * 5],
+    [
+        ["word " * 100_000],
+        [[TextPart("word")] * 100_000],
+        [FilePart("text/csv", data=b"1," * 100_000)],
+        ["word " * 20_000] * 5,
+    ],
     ids=["text", "pieces", "file", "several"],
 )
 def test_output_that_outgrows_the_window_is_cut_and_the_history_stays(outputs):

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, reject
 from hypothesis import strategies as st
 
-from tests.codec.history.support import OPTIONS, PDF, PNG, exchange, faults, one, run
+from tests.codec.history.support import GAP, OPTIONS, PDF, PNG, exchange, faults, one, run
 from weft_codec import (
     EncodeError,
     FilePart,
@@ -50,19 +50,20 @@ def test_what_fits_is_kept_as_the_same_objects():
 
 def test_a_run_with_one_user_message_loses_its_oldest_exchanges():
     messages = [Message("system", "Be brief."), *run(30)]
-    assert trim(messages, max_tokens=30, count=one) == messages[:2] + messages[-22:]
-    assert least(messages) == messages[:2] + messages[-2:]
+    assert trim(messages, max_tokens=30, count=one) == [*messages[:2], GAP, *messages[-22:]]
+    assert least(messages) == [*messages[:2], GAP, *messages[-2:]]
 
 
 def test_the_newest_instruction_stays_though_its_exchange_goes():
     messages = [*run(2), user("Old."), *exchange(2), user("New."), *exchange(3), *exchange(4)]
-    assert least(messages) == [user("The task."), user("New."), *exchange(4)]
+    assert least(messages) == [user("The task."), GAP, user("New."), GAP, *exchange(4)]
 
 
 def test_a_reply_stays_with_its_question():
     chat = [message for n in range(20) for message in (user(f"Q{n}"), assistant(f"A{n}"))][:-1]
     assert [message.text for message in trim(chat, max_tokens=7, count=one)] == [
         "Q0",
+        GAP.text,
         "Q17",
         "A17",
         "Q18",
@@ -74,20 +75,27 @@ def test_a_reply_stays_with_its_question():
 def test_an_instruction_that_shares_a_message_with_results_keeps_their_calls():
     call, results = exchange(1)
     mixed = user(*results.content, "Also this.")
-    assert least([*run(1), call, mixed, *exchange(2), *exchange(3)]) == [user("The task."), call, mixed, *exchange(3)]
+    assert least([*run(1), call, mixed, *exchange(2), *exchange(3)]) == [
+        user("The task."),
+        GAP,
+        call,
+        mixed,
+        GAP,
+        *exchange(3),
+    ]
 
 
 def test_the_newest_compaction_stays_and_what_precedes_it_goes_first():
     old, new = (assistant(OpaquePart({"type": "compaction", "content": text})) for text in ("Old.", "New."))
     later = [new, user("Go on."), *run(9)[5:]]
     messages = [*run(2), old, user("More."), *later]
-    assert trim(messages, max_tokens=len(messages) - 1, count=one) == [messages[0], *later]
-    assert least(messages) == [messages[0], *later[:2], *later[-2:]]
+    assert trim(messages, max_tokens=len(messages) - 1, count=one) == [messages[0], GAP, *later]
+    assert least(messages) == [messages[0], GAP, *later[:2], GAP, *later[-2:]]
 
 
 def test_a_compaction_in_a_system_message_is_no_place_to_cut():
     messages = [Message("system", [OpaquePart({"type": "compaction", "content": "A summary."})]), *run(3)]
-    assert least(messages) == [*messages[:2], *messages[-2:]]
+    assert least(messages) == [*messages[:2], GAP, *messages[-2:]]
 
 
 def server(kind, **fields):
@@ -129,7 +137,7 @@ def test_a_call_from_code_keeps_the_code_that_made_it():
     later = attrs.evolve(FROM_CODE, id="toolu_d")
     running = [message for call in (FROM_CODE, later) for message in (assistant(call), tool_results(call.result("1")))]
     running[0] = assistant(CODE, FROM_CODE)
-    assert least([*run(3), *running]) == [*run(0), *running]
+    assert least([*run(3), *running]) == [*run(0), GAP, *running]
 
 
 @pytest.mark.parametrize("name", TIES)
@@ -142,7 +150,7 @@ def test_what_a_kept_message_depends_on_stays(name):
 
 def test_a_tool_that_a_leading_message_defined_needs_nothing_more():
     messages = [Message("system", [NEW_TOOL]), *run(3), *exchange(9, server("tool_reference", tool_name="later"))]
-    assert least(messages) == messages[:2] + messages[-2:]
+    assert least(messages) == [*messages[:2], GAP, *messages[-2:]]
 
 
 def test_a_tool_that_was_taken_away_is_not_given_back():
@@ -184,7 +192,7 @@ def test_the_oldest_images_become_text_in_steps():
 
 def test_before_any_reply_what_follows_the_newest_message_stays():
     messages = [user("The task."), user("Filler."), user("Now."), Message("system", "Be brief.")]
-    assert trim(messages, max_tokens=0) == [messages[0], *messages[2:]]
+    assert trim(messages, max_tokens=0) == [messages[0], GAP, *messages[2:]]
     assert trim([tool_results()], max_tokens=0) == [tool_results()]
 
 
@@ -210,7 +218,7 @@ def test_the_first_exchange_stands_for_the_task_if_the_user_wrote_nothing():
     first, second = (ToolCallPart(name, "look", {}) for name in "ab")
     opening = [assistant(first), tool_results(first.result("Done"))]
     messages = [*opening, assistant(second), tool_results(second.result("Done")), assistant()]
-    assert trim(messages, max_tokens=0) == [*opening, assistant()]
+    assert trim(messages, max_tokens=0) == [*opening, GAP, assistant()]
 
 
 def test_a_system_message_from_before_the_users_first_does_not_become_a_leading_one():
@@ -226,7 +234,7 @@ def test_a_system_message_that_only_results_follow_does_not_come_to_stand_before
     orphan = Message(role, [ToolCallPart("a", "look", {}).result("Done")])
     messages = [summary, Message("system", [TextPart("In French.")]), orphan, assistant("Oui."), user("More")]
     messages += [assistant("Non."), user("Again"), assistant("Fin.")]
-    assert least(messages) == [summary, orphan, messages[4], messages[6], messages[1], messages[7]]
+    assert least(messages) == [summary, orphan, GAP, messages[4], GAP, messages[6], messages[1], messages[7]]
 
 
 @pytest.mark.parametrize("copy", ["PAID", [TextPart("PAID", cache=True)]])
@@ -262,7 +270,8 @@ def test_the_laws(messages, share, max_images):
     floor = trim(messages, max_tokens=0, max_images=max_images)
     assert sum(map(estimate, kept)) <= budget or kept == floor
     assert max_images is None or len(images(kept)) <= max_images
-    shapes = [(m.role, len(m.content)) for m in kept]
+    shapes = [(m.role, len(m.content)) for m in kept if m != GAP]
+    assert (GAP in kept) == (len(shapes) < len(messages))
     written = [m for m in messages if m.role == "user" and not any(isinstance(p, ToolResultPart) for p in m.content)]
     if all(message in written for message in messages if message.role == "user"):
         assert all(("user", len(message.content)) in shapes for message in written[:1] + written[-1:])

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.codec.history.support import PDF, PNG, exchange, faults, one, run
+from tests.codec.history.support import GAP, PDF, PNG, exchange, faults, one, run
 from weft_codec import (
     FilePart,
     Message,
@@ -91,7 +91,7 @@ def test_clipping_goes_by_the_callers_count():
 
 def test_one_large_early_message_costs_nothing_after_it():
     messages = [user("The task."), assistant("word " * 100_000), user("Go on."), *run(20)[1:]]
-    assert trim(messages, max_tokens=100_000) == [messages[0], *messages[2:]]
+    assert trim(messages, max_tokens=100_000) == [messages[0], GAP, *messages[2:]]
 
 
 OLD, NEW = Message("system", "Today is 28 Dec."), Message("system", "Today is now 29 Dec.")
@@ -101,7 +101,7 @@ def test_an_instruction_outlives_its_exchange():
     passing = Message("system", "Be formal.", extra={"clear_at": "next_user_message"})
     messages = [OLD, *run(1), NEW, *exchange(1), passing, *exchange(2), assistant("Done."), user("Next."), *exchange(3)]
     kept = trim(messages, max_tokens=0)
-    assert (kept, faults(kept[1:])) == ([OLD, user("The task."), user("Next."), NEW, *exchange(3)], set())
+    assert (kept, faults(kept[1:])) == ([OLD, user("The task."), GAP, user("Next."), NEW, *exchange(3)], set())
 
 
 def test_instructions_keep_their_order_and_the_oldest_go_in_steps():
@@ -130,9 +130,13 @@ def test_the_newest_exchanges_that_fit_in_half_the_budget_are_kept(turns, budget
         call, result = exchange(number, "word " * (words if is_result else 1))
         messages += [call if is_result else assistant("word " * words, *call.content), result]
     kept = trim(messages, max_tokens=budget)
-    start = next(at for at in range(1, len(messages) + 1, 2) if size(messages[:1] + messages[at:]) <= budget / 2)
+    start = next(
+        at
+        for at in range(1, len(messages) + 1, 2)
+        if size([messages[0], GAP, *messages[at:]]) <= budget / 2 or at == len(messages)
+    )
     assert all(message in kept for message in messages[start:])
-    assert size(kept) <= budget or len(kept) <= 3
+    assert size(kept) <= budget or len(kept) <= 4
 
 
 def test_the_pages_of_a_pdf_are_counted_inside_its_object_streams():
@@ -152,4 +156,4 @@ def test_dense_text_is_not_undercounted(text, tokens):
 
 def test_a_count_that_no_clipping_satisfies_still_ends():
     messages = run(3)
-    assert trim(messages, max_tokens=10_000, count=lambda message: 6000) == [messages[0], *messages[-2:]]
+    assert trim(messages, max_tokens=10_000, count=lambda message: 6000) == [messages[0], GAP, *messages[-2:]]

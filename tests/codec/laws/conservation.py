@@ -8,7 +8,7 @@ import re
 from collections import Counter
 
 from tests.codec.laws.judge import blocks
-from weft_codec import FilePart, Message, TextPart, ToolCallPart, ToolResultPart
+from weft_codec import FilePart, Message, OpaquePart, SearchResultPart, TextPart, ToolCallPart, ToolResultPart
 
 NO_RESULT = "No result was recorded"
 
@@ -25,6 +25,14 @@ def as_part(item):
             return TextPart(mark)
         case "file", mark:
             return FilePart("text/plain", data=mark.encode())
+        case "image", mark:
+            return FilePart("image/png", url=f"https://a/{mark}")
+        case "search", mark:
+            return SearchResultPart("https://a", "A", mark)
+        case "server call", call_id, mark:
+            return OpaquePart({"type": "mcp_tool_use", "id": f"mcp_{call_id}", "name": mark, "input": {}})
+        case "server result", call_id, mark:
+            return OpaquePart({"type": "mcp_tool_result", "tool_use_id": f"mcp_{call_id}", "content": mark})
         case "call", call_id, mark:
             return ToolCallPart(call_id, mark, {})
         case "result", call_id, mark:

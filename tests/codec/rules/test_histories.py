@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.codec.encoding.support import call_line, orphan_line
 from tests.codec.rules.support import assert_kept, found, mended, refused
 from tests.codec.toolkit.support import (
     FROM_CODE,
@@ -44,6 +45,9 @@ def replying(*blocks, **keys):
     return body(HI, assistant(*blocks), HI, **keys)
 
 
+FOUND_LINE = orphan_line("web search tool result srvtoolu_s")
+
+
 def test_another_vendors_server_id_is_renamed_wherever_it_stands():
     def history(id):
         from_code = call(caller={**FROM_CODE, "tool_id": id})
@@ -56,7 +60,7 @@ def test_another_vendors_server_id_is_renamed_wherever_it_stands():
 
 def test_a_server_result_needs_an_earlier_call_unless_the_server_holds_it():
     given = replying(thinking(), server_result(), thinking(), "So.")
-    assert mended(given, "server-result-orphan", "thinking-separator") == replying(thinking(), "So.")
+    assert mended(given, "server-result-orphan") == replying(thinking(), FOUND_LINE, thinking(), "So.")
     assert_kept({**given, "thread": {"type": "continue"}})
 
 
@@ -69,14 +73,14 @@ def test_a_client_call_moves_after_the_servers_call_and_result():
 
 def test_a_call_outlives_the_code_that_made_it():
     given = body(HI, assistant(server_call(), call(caller=FROM_CODE)), DONE, HI)
-    assert mended(given, "server-call-unpaired", "caller-orphan") == body(HI, assistant(call()), DONE, HI)
+    assert mended(given, "server-call-unpaired", "caller-orphan") == body(HI, assistant(call_line(), call()), DONE, HI)
 
 
 def test_a_call_from_code_that_is_gone_keeps_no_other_server_call_waiting():
     later = call(id="toolu_2", caller={**FROM_CODE, "tool_id": "srvtoolu_gone"})
     rest = DONE, assistant(later), user(result(tool_use_id="toolu_2", content=[text("Done")]))
     mended_body = mended(body(HI, assistant(server_call(), call()), *rest), "server-call-unpaired", "caller-orphan")
-    assert mended_body == body(HI, assistant(call()), DONE, assistant(call(id="toolu_2")), rest[-1])
+    assert mended_body == body(HI, assistant(call_line(), call()), DONE, assistant(call(id="toolu_2")), rest[-1])
 
 
 def test_a_system_message_that_becomes_a_users_loses_its_citations():
@@ -95,13 +99,14 @@ def test_what_a_declined_model_made_is_left_out_but_for_text_and_finished_work()
     finished, after = [server_call(), server_result(), "So"], [FALLBACK, thinking(), "on."]
     declined = [thinking(), redacted(), {"type": "connector_text"}, server_call("srvtoolu_2"), *finished, call()]
     given = body(HI, assistant(*declined, *after), DONE, HI)
-    assert mended(given, "fallback-declined-blocks", "tool-result-orphan") == replying(*finished, *after)
+    expected = body(HI, assistant(*finished, *after), user(orphan_line("tool result a")), HI)
+    assert mended(given, "fallback-declined-blocks", "tool-result-orphan") == expected
 
 
 def test_a_result_before_a_declined_call_does_not_answer_it():
     given = body(HI, assistant(server_result(), server_call(), FALLBACK), HI, assistant(server_result(), "So"), HI)
     rules = "fallback-declined-blocks", "server-result-orphan", "server-result-orphan"
-    assert mended(given, *rules) == body(HI, assistant(FALLBACK), HI, assistant("So"), HI)
+    assert mended(given, *rules) == body(HI, assistant(FOUND_LINE, FALLBACK), HI, assistant(FOUND_LINE, "So"), HI)
 
 
 @pytest.mark.parametrize("settings", [{}, {"output_config": {"effort": "low"}}])

@@ -4,6 +4,7 @@ import attrs
 import pytest
 from anthropic.types import ParsedTextBlock, ToolUseBlock
 
+from tests.codec.encoding.support import orphan_line
 from tests.codec.toolkit.support import (
     FIVE_MINUTES,
     FROM_CODE,
@@ -199,14 +200,14 @@ def test_a_damaged_history_is_read_so_that_encode_repairs_it():
     )
     encoded = encode(*parse_request(damaged))
     assert encoded.body == body(
-        user("Hi \ufffd"),
+        user(orphan_line("tool result gone"), "Hi \ufffd"),
         assistant(call("a", input={"n": 1}), call("b")),
         user(
             result("a", [text("(empty tool output)")], is_error=True),
             result("b", [text("No result was recorded for this tool call.")], is_error=True),
         ),
         user("Here:"),
-        assistant(thinking(thinking=""), "So"),
+        assistant(thinking(thinking=""), "(image left out: it cannot stand here)", "So"),
         user("(empty message)"),
         system=[text("Be brief.")],
     )

@@ -191,7 +191,7 @@ def test_data_is_a_result_as_json_text(value, text):
 
 
 def test_strings_and_parts_stay_parts():
-    assert CALL.result(iter(["a", "b"])).content == (TextPart("a"), TextPart("b"))
+    assert CALL.result(iter(["a", TextPart("b")])).content == (TextPart("a"), TextPart("b"))
     assert CALL.result([TextPart("a"), {"n": 1}]).content == (TextPart("a"), TextPart('{"n": 1}'))
 
 

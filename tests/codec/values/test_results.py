@@ -74,3 +74,39 @@ def test_everyday_values_are_written_as_json_in_keys_too():
         "00000000-0000-0000-0000-000000000001": ["/a/b", "1.10", "2026-01-02"],
         "red": "red",
     }
+
+
+@pytest.mark.parametrize("row", [("Ann", "", "500"), ["Ann", "500", ""]])
+def test_several_strings_are_data(row):
+    assert json.loads(content(row)) == list(row)
+
+
+@pytest.mark.parametrize(
+    ("text", "structured", "more"),
+    [
+        ("Found one.", {"id": 7}, ['{"id": 7}']),
+        (" ", {"id": 7}, ['{"id": 7}']),
+        ('{"ok": 1}', {"ok": True}, ['{"ok": true}']),
+        ('{\n "b": 2, "a": 1}', {"a": 1, "b": 2}, []),
+        ("Hi", {"result": "Hi"}, []),
+        ("7", {"result": 7}, []),
+        ("7", {"result": 7, "unit": "kg"}, ['{"result": 7, "unit": "kg"}']),
+    ],
+)
+def test_structured_content_is_sent_unless_a_text_repeats_it(text, structured, more):
+    result = types.CallToolResult(content=[types.TextContent(type="text", text=text)], structuredContent=structured)
+    assert [part.text for part in content(result)] == [text, *more]
+
+
+def test_a_whole_result_block_gives_its_content_and_its_failure():
+    state = {"type": "browser_state", "tabs": []}
+    block = {"type": "tool_result", "tool_use_id": "a", "content": [BLOCK, state], "is_error": True, "status": "failed"}
+    result = ToolCallPart("a", "look", {}).result(block)
+    assert (result.content, result.is_error, result.extra) == ((PICTURE, OpaquePart(state)), True, {"status": "failed"})
+    assert content([BLOCK, state]) == result.content
+
+
+def test_an_mcp_dict_may_have_a_link_or_a_resource_beside_its_picture():
+    link = {"type": "resource_link", "uri": "a:b", "name": "b"}
+    resource = {"type": "resource", "resource": {"uri": "a:c", "text": "Hi"}}
+    assert content({"content": [MCP, link, resource]}) == (PICTURE, TextPart(json.dumps(link)), TextPart("a:c:\nHi"))

@@ -13,6 +13,7 @@ from weft_codec._values.parts import ToolCallPart
 
 EMPTY_RESULT = "(empty tool output)"
 NO_RESULT = "No result was recorded for this tool call."
+NO_CALL = "its call is not in this conversation"
 
 SIGNATURE = Rule("call-signature-dropped", fix="another provider's signature was not sent", always=True)
 INPUT = Rule(

@@ -41,7 +41,9 @@ def _with_source(block: Block, source: Object) -> Block:
 
 
 def _unsendable(id: notes.RuleId, problem: str) -> Rule:
-    return Rule(id, problem, refusal=f"cannot send this {{what!r}}: {problem}", error=UnsupportedError)
+    return Rule(
+        id, problem, refusal=f"cannot send this {{what!r}}: {problem}", error=UnsupportedError, is_bad_file=True
+    )
 
 
 def _line_or_refusal(block: Block, review: Review, rule: Rule | None) -> Block:
@@ -57,7 +59,7 @@ def _line_or_refusal(block: Block, review: Review, rule: Rule | None) -> Block:
     # `encode` keeps to the short line that stored conversations were sent with.
     if Fix(FixKind.RULE, rule.id) in review.plan.fixes and rule.problem:
         what += f"; {rule.problem.format(platform=review.target.platform)}"
-    return block.as_kind({"type": "text", "text": f"(file left out: {what})"})
+    return block.as_line(f"(file left out: {what})")
 
 
 INLINED = Rule("media-url", fix="a data: URL was sent as inline data", error=UnsupportedError)
@@ -277,11 +279,17 @@ def title(block: Block, review: Review) -> Block:
     return block
 
 
-EMPTY_SEARCH = Rule("document-invalid", refusal="a search result cannot be without text", error=UnsupportedError)
-EMPTY_SEARCH_IN_RESULT = EMPTY_SEARCH.but(refusal=False, fix=f"left out: {EMPTY_SEARCH.refusal}", loses=True)
+EMPTY_SEARCH = Rule(
+    "document-invalid", refusal="a search result cannot be without text", error=UnsupportedError, is_bad_file=True
+)
+EMPTY_SEARCH_IN_RESULT = EMPTY_SEARCH.but(
+    refusal=False, fix=f"a line of text stands in for it: {EMPTY_SEARCH.refusal}", loses=True
+)
 
 
 @on_blocks("search_result")
-def empty_search_result(block: Block, review: Review) -> Block | None:
+def empty_search_result(block: Block, review: Review) -> Block:
     rule = EMPTY_SEARCH_IN_RESULT if block.place == "tool_result" else EMPTY_SEARCH
-    return None if block.inner == [] and review.found(rule, block.path, needed=block.given is EDITED) else block
+    if block.inner == [] and review.found(rule, block.path, needed=block.given is EDITED):
+        return block.left_out("it has no text")
+    return block

@@ -15,7 +15,7 @@ from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule, on_blocks, on_blocks_where, on_exchanges
 from weft_codec._values.block_keys import BLOCK_KEYS
 from weft_codec._values.borrowed import FOREIGN_TOOL_KEYS, SCHEMA_KEYS, misnamed_schema
-from weft_codec._values.openai_files import is_held_by_openai, read_file, read_image, text_at
+from weft_codec._values.openai_files import INPUT_FILES, is_held_by_openai, read_file, read_image, read_input, text_at
 from weft_codec._values.openai_shape import FROM_OPENAI, OPENAI_PARTS, is_openai_message
 
 DELTA = Rule("foreign-block", "a stream's delta is no block; drop it", fix="a stream's delta was not sent", loses=True)
@@ -28,7 +28,7 @@ TRANSLATED = OPENAI.but(refusal=False, fix="translated from the OpenAI format")
 _REASONING = frozenset({"reasoning_text", "summary_text"})
 _TEXT_KEYS = {"input_text": "text", "output_text": "text", "refusal": "refusal"}
 """OpenAI's kinds of text part, each with the key of its text."""
-_FOREIGN_KINDS = OPENAI_PARTS | _REASONING | set(_TEXT_KEYS)
+_FOREIGN_KINDS = OPENAI_PARTS | INPUT_FILES | _REASONING | set(_TEXT_KEYS)
 
 
 @on_blocks_where(lambda place, kind: kind in _FOREIGN_KINDS or kind.endswith("_delta"))
@@ -53,6 +53,8 @@ def _translated(block: Block) -> Object | None:
         if block.kind == "image_url":
             return to_block(read_image({"url": inside} if isinstance(inside, str) else as_object(inside), block.path))
         if block.kind == "file" and not is_held_by_openai(part := read_file(as_object(inside), block.path)):
+            return to_block(part)
+        if block.kind in INPUT_FILES and not is_held_by_openai(part := read_input(block.json, block.path)):
             return to_block(part)
     return None
 

@@ -5,9 +5,11 @@ import attrs
 from weft_codec._api.kinds import ATTACHMENTS, is_misplaced
 from weft_codec._draft.nodes import EDITED, Block, DraftMessage, Exchange, blocks_in
 from weft_codec._draft.traits import Trait
-from weft_codec._rules.blocks.calls import as_blocks
+from weft_codec._json import as_text
+from weft_codec._rules.blocks.calls import NO_CALL, as_blocks
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule, on_blocks, on_blocks_where, on_exchanges
+from weft_codec._values.lines import is_content, missing_output
 
 UNTYPED = Rule("request-shape", "a block is an object with a type")
 NOT_TEXT_IN_PROMPT = Rule("request-shape", "the system prompt holds only text")
@@ -38,7 +40,12 @@ IN_SYSTEM = MISPLACED.but(
 
 def misplaced(block: Block, review: Review) -> Block | None:
     rule = IN_SYSTEM if block.place == "system" else IN_ASSISTANT.get(block.kind, MISPLACED)
-    return None if review.found(rule, block.path, kind=block.kind, place=block.place) else block
+    if not review.found(rule, block.path, kind=block.kind, place=block.place):
+        return block
+    if not is_content(block.kind):
+        return None
+    review.carry.unsettled.add(block.serial)
+    return block.left_out(NO_CALL if block.kind == "tool_result" else "it cannot stand here")
 
 
 # A result in the wrong message is judged later, once its call has been looked for.
@@ -142,4 +149,8 @@ def _inside_result(output: Block) -> Block:
 @on_blocks_where(lambda place, kind: place == "tool")
 def bare_output(block: Block, review: Review) -> Block | None:
     review.carry.has_strays = True
-    return None if review.found(BARE_OUTPUT, block.path) else block
+    if not review.found(BARE_OUTPUT, block.path):
+        return block
+    if block.kind == "text" and not as_text(block.json.get("text")).strip():
+        return None
+    return attrs.evolve(block.as_line(missing_output("tool output", NO_CALL)), place="user")

@@ -6,7 +6,7 @@ from weft_codec._api.kinds import ATTACHMENTS, is_running
 from weft_codec._api.limits import TOOL_ID
 from weft_codec._draft.nodes import EDITED, Block, DraftMessage, Exchange, blocks_in, text_block
 from weft_codec._json import as_text
-from weft_codec._rules.blocks.calls import EMPTY_RESULT, NO_RESULT
+from weft_codec._rules.blocks.calls import EMPTY_RESULT, NO_CALL, NO_RESULT
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule, on_exchanges
 from weft_codec._rules.turns.further_results import as_one
@@ -40,7 +40,7 @@ ORPHAN = Rule(
     fix="left out: the turn before has no such call",
     loses=True,
 )
-"""It is not kept as user text, which would give a tool's untrusted output the user's authority."""
+"""A line stands in for it. As user text, a tool's untrusted output would have the user's authority."""
 LATE = ORPHAN.but(problem="its call is in an earlier turn; move the result to just after that turn")
 NO_ID = Rule("request-shape", "a result needs the id of its call, as 'tool_use_id'")
 NOT_FIRST = Rule(
@@ -76,14 +76,18 @@ def calls_and_results(exchange: Exchange, review: Review) -> None:
         return
     repairs_before = len(review.repairs)
     results, files = [], []
-    for answer in _answers(exchange, given, waiting, review):
+    answers, lines = _answers(exchange, given, waiting, review)
+    for answer in answers:
         result, *moved_out = _text_only(answer, review) if answer.inner and answer.json.get("is_error") else [answer]
         results.append(result)
         files += moved_out
     results += _missing_results(exchange, waiting, review)
     was_repaired = len(review.repairs) > repairs_before
+    if lines and not results:
+        for message in exchange.sequel:
+            message.edit(lambda block: lines.get(block, block))
     if was_repaired or set(results) != set(given) or exchange.departures:
-        _regroup(exchange, results + files, review)
+        _regroup(exchange, [*results, *files, *lines.values()] if results else [], review)
 
 
 def _call(call: Block, waiting: dict[str, deque[Block]], review: Review) -> Block:
@@ -119,14 +123,17 @@ def _leading_results(sequel: list[DraftMessage]) -> list[Block]:
     return leading
 
 
-def _answers(exchange: Exchange, given: list[Block], waiting: dict[str, deque[Block]], review: Review) -> list[Block]:
-    """The results that are sent. Each takes its call out of `waiting`."""
+def _answers(
+    exchange: Exchange, given: list[Block], waiting: dict[str, deque[Block]], review: Review
+) -> tuple[list[Block], dict[Block, Block]]:
+    """The results that are sent, and a line for each that has no call. Each takes its call out of `waiting`."""
     in_place = {*_leading_results(exchange.sequel), *exchange.arrivals}
     if exchange.arrivals:
         given = sorted(given + exchange.arrivals, key=lambda result: result.serial)
     running = review.carry.running
     groups: list[list[Block]] = []
     latest: dict[str, list[Block]] = {}
+    lines, repeats = {}, set(exchange.repeats)
     for result in given:
         call_id = as_text(result.json.get("tool_use_id"))
         calls = waiting.get(call_id)
@@ -146,7 +153,9 @@ def _answers(exchange: Exchange, given: list[Block], waiting: dict[str, deque[Bl
             LATE if call_id in review.carry.ids else ORPHAN, result.path
         ):
             groups.append([result])
-    return [result for group in groups for result in (as_one(group, review, needed=bool(exchange.arrivals)))]
+        elif result not in repeats:
+            lines[result] = result.left_out(NO_CALL)
+    return [result for group in groups for result in as_one(group, review, needed=bool(exchange.arrivals))], lines
 
 
 def _matched(result: Block, call: Block, review: Review) -> Block:
@@ -171,6 +180,8 @@ def _text_only(result: Block, review: Review) -> list[Block]:
             texts.append(block)
         elif block.kind in ATTACHMENTS:
             moved.append(block)
+        else:
+            texts.append(block.left_out("an error result holds only text"))
     if texts == result.inner:
         return [result]
     return [result.holding(texts or [text_block(EMPTY_RESULT, result.path, result.kind)]), *moved]

@@ -5,7 +5,8 @@ from weft_codec._api.limits import SERVER_ID
 from weft_codec._api.names import valid_name
 from weft_codec._draft.nodes import Block, Exchange, blocks_in, messages_in
 from weft_codec._draft.traits import Trait
-from weft_codec._json import Object, as_object, as_text
+from weft_codec._json import Object, as_object, as_text, canonical, without
+from weft_codec._rules.blocks.calls import NO_CALL
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule, on_exchanges
 
@@ -20,27 +21,63 @@ ORPHAN = Rule(
     fix="left out: no server call before it has its id",
     loses=True,
 )
+REPEATED = Rule(
+    "server-id-duplicate", "this repeats an earlier block of its turn; drop it", fix="left out: it is an exact repeat"
+)
+
+
+@on_exchanges(*SERVER_CALLS)
+def repeats(exchange: Exchange, review: Review) -> None:
+    """A result that repeats one goes only with its call."""
+    gone: set[Block] = set()
+    seen, repeated_ids = set(), set()
+    said = blocks_in(exchange.turn)
+    ids = [as_text(block.json.get("id")) for block in said if block.kind in SERVER_CALLS]
+    if len(set(ids)) == len(ids):
+        return
+    for block in said:
+        is_call = block.kind in SERVER_CALLS
+        if not (is_call or is_server_result(block.kind)):
+            continue
+        text, call_id = (
+            canonical(without(block.json, "cache_control")),
+            block.json.get("id" if is_call else "tool_use_id"),
+        )
+        if text in seen and (is_call or as_text(call_id) in repeated_ids):
+            if review.found(REPEATED, block.path, needed=not is_call and bool(gone)):
+                gone.add(block)
+                repeated_ids.add(as_text(call_id))
+        seen.add(text)
+    for message in exchange.turn:
+        message.edit(lambda block: None if block in gone else block)
 
 
 @on_exchanges(Trait.SERVER_BLOCK)
 def ids(exchange: Exchange, review: Review) -> None:
+    if not all(is_programmatic(block.json) for block in blocks_in(exchange.turn)):
+        review.carry.open_server_calls.clear()
     for message in exchange.messages:
         message.edit(lambda block: _identified(block, review))
 
 
-def _identified(block: Block, review: Review) -> Block | None:
+def _identified(block: Block, review: Review) -> Block:
     sent_as = review.carry.server_ids
     if block.kind in SERVER_CALLS and block.place == "assistant":
         given = as_text(block.json.get("id"))
         sent_as[given] = given
+        review.carry.open_server_calls.add(given)
         if block.kind == "server_tool_use" and review.target.is_claude and not SERVER_ID.fullmatch(given):
             if review.found(ID_PATTERN, block.path, at=f"{block.path}.id"):
                 sent_as[given] = "srvtoolu_" + valid_name(given).replace("-", "_")
                 return block.with_fields(id=sent_as[given])
     elif is_server_result(block.kind):
         given = as_text(block.json.get("tool_use_id"))
+        review.carry.open_server_calls.discard(given)
         if given not in sent_as:
-            return None if not review.context.continues_thread and review.found(ORPHAN, block.path) else block
+            if review.context.continues_thread or not review.found(ORPHAN, block.path):
+                return block
+            review.carry.unsettled.add(block.serial)
+            return block.left_out(NO_CALL)
         if sent_as[given] != given:
             return block.with_fields(tool_use_id=sent_as[given])
     return block
@@ -50,6 +87,7 @@ UNPAIRED = Rule(
     "server-call-unpaired",
     "this call never got its result; drop it",
     fix="left out: the conversation moved on without its result",
+    loses=True,
 )
 
 
@@ -60,7 +98,11 @@ def unpaired(exchanges: list[Exchange], review: Review) -> None:
     """
     if abandoned := _abandoned(exchanges, review):
         for message in messages_in(exchanges):
-            message.edit(lambda block: None if block in abandoned and review.found(UNPAIRED, block.path) else block)
+            message.edit(lambda block: _without_result(block, review) if block in abandoned else block)
+
+
+def _without_result(call: Block, review: Review) -> Block:
+    return call.left_out("no result was recorded") if review.found(UNPAIRED, call.path) else call
 
 
 def _abandoned(exchanges: list[Exchange], review: Review) -> set[Block]:

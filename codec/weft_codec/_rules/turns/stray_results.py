@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import attrs
 
 from weft_codec._api.homes import CallMention, ResultMention, find_homes
-from weft_codec._api.kinds import is_running
+from weft_codec._api.kinds import ATTACHMENTS, is_running
 from weft_codec._draft.nodes import Block, Exchange, blocks_in
 from weft_codec._json import as_text
 from weft_codec._rules.blocks import placement
@@ -20,7 +20,7 @@ _CAUSED = (UNANSWERED, ORPHAN, REPEATED, placement.MISPLACED)
 """The faults that a misplaced result shows up as."""
 NOTHING_LEFT = Rule(
     "tool-result-orphan",
-    refusal="the last turn holds only tool output that answers no call; put its call back, or add a user's message",
+    refusal="the last turn ends in tool output that answers no call; put its call back, or add a user's message",
 )
 
 
@@ -31,6 +31,8 @@ def send_home(exchanges: list[Exchange], review: Review) -> None:
     results = [mention for mention in mentions if isinstance(mention, ResultMention)]
     for result in results:
         block = result.source
+        if result.is_repeat:
+            exchanges[result.exchange].repeats.append(block)
         if result.is_repeat and block.place == "system":
             # To leave it there would have the request refused, though the model gets all that it says.
             if review.found(REPEATED, block.path, needed=review.mends(placement.IN_SYSTEM)):
@@ -49,7 +51,7 @@ def send_home(exchanges: list[Exchange], review: Review) -> None:
     for exchange in exchanges:
         if exchange.departures:
             _take_out_departures(exchange, review)
-    _refuse_empty_ending(exchanges, {result.source for result in results if result.home is None}, review)
+    _refuse_ending_in_orphan(exchanges, {result.source for result in results if result.home is None}, review)
 
 
 def _mentions(exchanges: list[Exchange], review: Review) -> Iterator[CallMention | ResultMention[Block]]:
@@ -78,17 +80,40 @@ def _take_out_departures(exchange: Exchange, review: Review) -> None:
     exchange.sequel = [message for message in exchange.sequel if message not in emptied]
 
 
-def _refuse_empty_ending(exchanges: list[Exchange], orphans: set[Block], review: Review) -> None:
-    """With its output left out, the model would answer a placeholder."""
+def _refuse_ending_in_orphan(exchanges: list[Exchange], homeless: set[Block], review: Review) -> None:
+    """A loop that forgets to store its replies sends this. The model would get the same request, and act again."""
     last = next((e for e in reversed(exchanges) if e.sequel or e.arrivals or e.departures), None)
     if last is None or last.arrivals or last.departures:
         return
-    if not orphans.issuperset(block for block in blocks_in(last.sequel) if block.place != "system"):
+    said = [block for block in blocks_in(last.sequel) if block.place != "system"]
+    if any(block.kind == "tool_result" and block not in homeless for block in said):
         return
-    given = (block for message in last.sequel for block in message.given_blocks)
-    if output := next((block for block in given if block.kind == "tool_result" or block.place == "tool"), None):
-        review.found(NOTHING_LEFT, output.path)
+    given = [block for message in last.sequel for block in message.given_blocks]
+    output = [block for block in given if block.kind == "tool_result" or block.place == "tool"]
+    # Blank output and an exact repeat are left out without a line, so they matter only if nothing else is sent.
+    lost = {block.serial for block in said} - {block.serial for block in last.repeats}
+    orphans = [block for block in output if block.serial in lost]
+    is_all = bool(output) and homeless.issuperset(said)
+    if is_all or (orphans and not _user_goes_on(last, orphans[-1]) and not _is_answered(last, exchanges[-1])):
+        review.found(NOTHING_LEFT, (orphans or output)[0].path)
         last.is_refused = True
+
+
+def _is_answered(exchange: Exchange, final: Exchange) -> bool:
+    """Whether a reply follows that is no mere prefill."""
+    has_calls = any(block.kind == "tool_use" for block in blocks_in(final.turn))
+    return final is not exchange and (has_calls or any(message.paused for message in final.turn))
+
+
+def _user_goes_on(exchange: Exchange, orphan: Block) -> bool:
+    """A file in the orphan's own message does not show it, since that may be the tool's screenshot."""
+    for message in exchange.sequel:
+        later = [b for b in message.blocks if b.serial > orphan.serial and b.place == "user"]
+        if any(not block.is_line and as_text(block.json.get("text")).strip() for block in later):
+            return True
+        if any(block.kind in ATTACHMENTS for block in later) and message.given_blocks[0].serial > orphan.serial:
+            return True
+    return False
 
 
 @on_exchanges("tool_result")
@@ -97,8 +122,11 @@ def outside_user_turn(exchange: Exchange, review: Review) -> None:
     for message in exchange.messages:
         if message.role in ("assistant", "system") and any(block.kind == "tool_result" for block in message.blocks):
             review.carry.has_strays = True
-            message.edit(lambda block: placement.misplaced(block, review) if _has_no_call(block, review) else block)
+            message.edit(lambda block: _outside(block, exchange, review))
 
 
-def _has_no_call(block: Block, review: Review) -> bool:
-    return block.kind == "tool_result" and as_text(block.json.get("tool_use_id")) not in review.carry.unmoved
+def _outside(block: Block, exchange: Exchange, review: Review) -> Block | None:
+    if block.kind != "tool_result" or as_text(block.json.get("tool_use_id")) in review.carry.unmoved:
+        return block
+    sent = placement.misplaced(block, review)
+    return None if sent is not block and block in exchange.repeats else sent
