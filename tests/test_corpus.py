@@ -176,7 +176,8 @@ def test_fix_mends_each_rejected_request_that_is_not_refused(tmp_path, capsys):
         if status == 0:
             assert [f for f in lint(json.loads(printed), headers=headers_of(row)) if f.severity == "error"] == []
             mended.add(rule)
-    assert mended >= {"effort-unsupported", "system-role-unsupported", "schema-root-type", "tool-result-orphan"}
+    assert mended >= {"effort-unsupported", "system-role-unsupported", "schema-root-type"}
+    assert "tool-result-orphan" not in mended, "The one that was recorded is a loop that did not store its reply."
 
 
 def test_only_a_prompt_too_long_is_an_overflow():

@@ -3,9 +3,9 @@
 from weft_codec._api.names import Alias
 from weft_codec._middleware.batches import mend_batch
 from weft_codec._middleware.cut_streams import CutDetector
-from weft_codec._middleware.lessons import Lessons
 from weft_codec._middleware.restorer import Restorer
 from weft_codec._middleware.tries import Settings, Tries, outgoing_of
+from weft_codec._rejections.case import Left
 from weft_codec._rejections.mending import Mended
 from weft_codec._rejections.reading import Rejection, read_rejection
 from weft_codec._values.notes import RuleId
@@ -13,7 +13,7 @@ from weft_codec._values.notes import RuleId
 __all__ = [
     "Alias",
     "CutDetector",
-    "Lessons",
+    "Left",
     "Mended",
     "Rejection",
     "Restorer",

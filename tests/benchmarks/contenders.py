@@ -4,10 +4,12 @@
 """
 
 import json
+from itertools import cycle
 
 import anthropic
 import httpx2
 
+from tests.benchmarks.workloads import SENTENCE
 from weft_anthropic import AsyncModel, Model, Repair
 from weft_anthropic.testing import FakeAPI
 from weft_codec import Options, ToolResultPart, encode
@@ -172,11 +174,32 @@ def taught(name):
     return repair
 
 
+def taught_by_others(name):
+    """A `Repair` with lessons about the files and the thinking of 200 other conversations, which begin alike."""
+
+    def respond(request):
+        for kind, words in ((b'"image"', "messages.2.content.0.image: Bad."), (b'"signature"', "thinking.signature")):
+            if kind in request.content:
+                return httpx2.Response(400, json={"error": {"type": "invalid_request_error", "message": words}})
+        return httpx2.Response(200, json={})
+
+    repair, transport = Repair(), httpx2.MockTransport(respond)
+    client = anthropic.Anthropic(api_key=KEY, http_client=httpx2.Client(transport=transport), middleware=[repair])
+    for number in range(200):
+        image = {"type": "image", "source": {"type": "url", "url": f"https://example.com/{number}.png"}}
+        thought = {"type": "thinking", "thinking": "", "signature": f"other {number}"}
+        contents = [SENTENCE, SENTENCE, [image], [thought, {"type": "text", "text": SENTENCE}], SENTENCE]
+        messages = [{"role": role, "content": c} for role, c in zip(cycle(["user", "assistant"]), contents)]
+        client.messages.create(model=name, max_tokens=9, messages=messages)
+    return repair
+
+
 CONTENDERS = {
     "SDK": bare_sdk,
     "ours": ours,
     "ours, watched": lambda url, name: ours(url, name, is_watched=True),
     "SDK with Repair": lambda url, name: bare_sdk(url, name, middleware=[Repair()]),
+    "Repair, others' lessons": lambda url, name: bare_sdk(url, name, middleware=[taught_by_others(name)]),
     "Repair, a rule remembered": lambda url, name: bare_sdk(url, name, middleware=[taught(name)]),
     "HTTP and json.loads": floor,
 }

@@ -88,3 +88,12 @@ def image_tokens(size: Size, tier: Tier) -> int:
     long, short = max(*size, 1), min(size)
     shrunk = ((side, max(round(short * side / long), 1)) for side in range(min(long, tier.side), 0, -1))
     return next(_patches(size) for size in shrunk if fits(size, tier))
+
+
+def images_to_drop(count: int, seen: int, most: int) -> int:
+    """How many of the oldest go, so that `most` remain at most. Steps of half that number spare the cache."""
+    excess, step = count - most, max((most + 1) // 2, 1)
+    if excess <= 0:
+        return 0
+    # A step does not take an image that the model has yet to see.
+    return max(excess, min(math.ceil(excess / step) * step, seen))

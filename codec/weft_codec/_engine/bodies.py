@@ -18,8 +18,9 @@ from weft_codec._draft.traits import Trait
 from weft_codec._engine import fold
 from weft_codec._errors import EncodeError, LoadError
 from weft_codec._json import Object, as_list, as_object, as_text, step, without, written
-from weft_codec._rules import order, rejected
+from weft_codec._rules import order
 from weft_codec._rules.order import Stage
+from weft_codec._rules.rejected import keys as rejected_keys
 from weft_codec._rules.request import cache, settings, size
 from weft_codec._rules.review import UNNAMED_CLOUD, Context, Mode, Review, Target
 from weft_codec._rules.rule import Finding
@@ -70,7 +71,8 @@ def reviewed(body: Object, survey: Survey, review: Review) -> Object:
     fold.run([settings.shape], Stage.READING, body, review)
     if not survey.is_sendable:
         body = _sendable(body, review)
-    body = settings.with_integers(body, review)
+    body = settings.without_nulls(settings.with_integers(body, review), review)
+    body = rejected_keys.with_moved_markers(body, review)
     reader = Reader()
     reader.kinds.add(Trait.UNCHECKED_BLOCK)
     head = _head(body, reader)
@@ -86,7 +88,7 @@ def reviewed(body: Object, survey: Survey, review: Review) -> Object:
     fold.check_exchanges(_exchanges(messages), review, moves_results=review.mode == "repair")
     fold.run(order.ENDING, Stage.ENDING, head.settings, review)
     review.rank = Stage.CACHE
-    given_markers = rejected.in_markers(reader.markers, review)
+    given_markers = rejected_keys.in_markers(reader.markers, review)
     marks = cache.place(head, given_markers, review, prompt_cache=False, automatic=body.get("cache_control"))
     if review.mode == "lint":
         fold.run(order.ADVICE, Stage.ADVICE, body, review)

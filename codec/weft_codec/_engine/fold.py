@@ -40,7 +40,7 @@ def check_exchanges(exchanges: list[Exchange], review: Review, *, moves_results:
         history, resumed = exchanges[:-1], exchanges[-1:]
     _fold(order.MESSAGES, Stage.MESSAGES, history, review)
     _each_block(history, review, Stage.BLOCKS)
-    run([order.REJECTED], Stage.REJECTED, history, review)
+    run(order.REJECTED, Stage.REJECTED, history, review)
     _fold(order.HANDOVERS, Stage.HANDOVERS, history, review)
     if moves_results:
         run([order.HOMING], Stage.HOMING, history, review)

@@ -6,25 +6,38 @@ from contextlib import suppress
 import attrs
 
 from weft_codec._api.encoded import untouched_source
-from weft_codec._api.kinds import ATTACHMENTS, MEDIA, THINKING
-from weft_codec._api.limits import MANY_IMAGES
+from weft_codec._api.kinds import ATTACHMENTS, MEDIA
 from weft_codec._decoding.errors import ContextOverflowError
-from weft_codec._draft import nodes
 from weft_codec._engine.encode import encode
 from weft_codec._engine.work import Work
-from weft_codec._errors import EncodeError
-from weft_codec._history import sealed, shrink
-from weft_codec._history.parts import Location, kind_of_part, last_reply, parts_of, path_of
+from weft_codec._errors import EncodeError, LoadError
+from weft_codec._history import shrink
+from weft_codec._history.mended import mended_transcript
+from weft_codec._history.parts import kind_of_part, parts_of, path_of
 from weft_codec._history.shrink import Outcome
-from weft_codec._json import as_object
-from weft_codec._rejections.files import SentFile, suspects
-from weft_codec._rejections.paths import blocks_at
-from weft_codec._rejections.reading import ABOUT_FILES, Cause, Rejection, read_rejection
+from weft_codec._rejections.case import Case
+from weft_codec._rejections.mending import Outgoing
+from weft_codec._rejections.paths import placed
+from weft_codec._rejections.reading import Cause, Rejection, read_rejection
+from weft_codec._rejections.remedies import Step, next_step
+from weft_codec._rules.plan import Fix, FixKind, Plan
 from weft_codec._values.fields import require
 from weft_codec._values.messages import Message
 from weft_codec._values.notes import Note
 from weft_codec._values.options import Options
 from weft_codec._values.request import ModelRequest
+
+_BY_PATH = (FixKind.FILE, FixKind.UNANSWERED_FILE, FixKind.PLAIN)
+_OF_THE_MODEL = frozenset(
+    {
+        "system-role-unsupported",
+        "system-role-position",
+        "tool-name-pattern",
+        "schema-root-combinator",
+        "schema-property-key",
+    }
+)
+"""These fit a request to one model, so their fixes must not be stored."""
 
 
 def recover(error: BaseException, request: ModelRequest, options: Options) -> tuple[list[Message], tuple[Note, ...]]:
@@ -39,7 +52,7 @@ def recover(error: BaseException, request: ModelRequest, options: Options) -> tu
     if isinstance(error, EncodeError):
         messages, notes = _after_refusal(error, request)
     elif (rejection := read_rejection(error)) and rejection.error.status < 500:
-        messages, notes = _after_rejection(rejection, _Sent(request, options))
+        messages, notes = _after_rejection(rejection, request, options)
     if not notes:
         raise error
     return messages, tuple(notes)
@@ -58,54 +71,17 @@ def _after_refusal(error: EncodeError, request: ModelRequest) -> Outcome:
     return shrink.without_files(messages, named, error.detail)
 
 
-@attrs.frozen
-class _Sent:
-    """Traces what was on the wire back to the transcript."""
-
-    request: ModelRequest
-    options: Options
-
-    def versions(self) -> Iterator[list[nodes.DraftMessage]]:
-        """The messages as `encode` sends them, and then as they are, since they may have gone out another way."""
-        for options in (self.options, attrs.evolve(self.options, repair="off")):
-            with suppress(EncodeError):
-                if isinstance(work := untouched_source(encode(self.request, options)), Work):
-                    yield work.messages
-
-    def named(self, rejection: Rejection, kinds: frozenset[str]) -> list[Location]:
-        for messages in self.versions():
-            if blocks := blocks_at(rejection.paths, messages, kinds):
-                return self._locations(blocks)
-        return []
-
-    def named_turn(self, rejection: Rejection) -> set[int]:
-        """The indexes of the messages of the turn that the error names."""
-        for messages in self.versions():
-            if blocks := blocks_at(rejection.paths, messages, None):
-                turns = (nodes.blocks_in(exchange.turn) for exchange in nodes.exchanges(messages))
-                return {location.message for turn in turns if blocks[0] in turn for location in self._locations(turn)}
-        return set()
-
-    def suspects(self, rejection: Rejection) -> list[Location]:
-        locations, reply_at = self._by_path(), last_reply(self.request.messages)
-        blocks = nodes.walk(nodes.blocks_in(next(self.versions(), [])))
-        files = [
-            SentFile(block, locations[block.path].message, is_seen=locations[block.path].message < reply_at)
-            for block in blocks
-            if block.kind in MEDIA and block.path in locations and as_object(block.json.get("source"))
-        ]
-        return self._locations(suspects(rejection, files))
-
-    def _by_path(self) -> dict[str, Location]:
-        return {path_of(location): location for location, _ in parts_of(self.request.messages)}
-
-    def _locations(self, blocks: list[nodes.Block]) -> list[Location]:
-        locations = self._by_path()
-        return [locations[block.path] for block in blocks if block.path in locations]
+def _after_rejection(rejection: Rejection, request: ModelRequest, options: Options) -> Outcome:
+    with suppress(LoadError):
+        messages, notes = _remedied(rejection, request, options)
+        if notes:
+            return messages, notes
+    return _smaller(rejection, request)
 
 
-def _after_rejection(rejection: Rejection, sent: _Sent) -> Outcome:
-    request, messages, error = sent.request, list(sent.request.messages), rejection.error
+def _smaller(rejection: Rejection, request: ModelRequest) -> Outcome:
+    """What `Repair` leaves to the app."""
+    messages, error = list(request.messages), rejection.error
     match rejection.cause:
         case Cause.TOKENS if isinstance(error, ContextOverflowError):
             # No trimming shortens the room that the API keeps for the reply.
@@ -119,21 +95,36 @@ def _after_rejection(rejection: Rejection, sent: _Sent) -> Outcome:
             return shrink.to_pages(messages, rejection.pages, rejection.limit)
         case Cause.FILE_COUNT:
             return shrink.to_images(messages, rejection.limit)
-        case Cause.THINKING:
-            return sealed.without_thinking(messages, sent.named(rejection, THINKING))
-        case Cause.SEARCH:
-            return sealed.without_searches(messages, sent.named_turn(rejection), rejection.reason)
-        case cause if cause in ABOUT_FILES:
-            return _without_files(rejection, sent)
         case _:
             return messages, []
 
 
-def _without_files(rejection: Rejection, sent: _Sent) -> Outcome:
-    files = sent.named(rejection, MEDIA) or sent.suspects(rejection)
-    messages, notes = shrink.without_files(sent.request.messages, files, rejection.reason)
-    are_many = sum(kind_of_part(part) in MEDIA for _, part in parts_of(messages)) > MANY_IMAGES
-    if "many-image" in rejection.words and are_many:
-        messages, more = shrink.to_images(messages, MANY_IMAGES)
-        notes += more
-    return messages, notes
+def _remedied(rejection: Rejection, request: ModelRequest, options: Options) -> Outcome:
+    """The remedy is chosen for the body, since that is what the error's paths are about."""
+    cases = list(_cases(rejection, request, options))
+    if not cases:
+        return [], []
+    case, origins = next((pair for pair in cases if pair[0].named(MEDIA)), cases[0])
+    if not isinstance(step := next_step(case), Step):
+        return [], []
+    fixes = {
+        Fix(fix.kind, origins.get(str(fix.name))) if fix.kind in _BY_PATH else fix: reason
+        for fix, reason in step.plan.fixes.items()
+    }
+    # A file that `encode` moved out of a result stands in the user's turn only on the wire.
+    fixes |= {Fix(FixKind.UNANSWERED_FILE, fix.name): why for fix, why in fixes.items() if fix.kind is FixKind.FILE}
+    return mended_transcript(list(request.messages), case.outgoing, attrs.evolve(step.plan, fixes=fixes))
+
+
+def _cases(rejection: Rejection, request: ModelRequest, options: Options) -> Iterator[tuple[Case, dict[str, str]]]:
+    """For the body that `encode` sends, and then for the messages as they are, since they may have gone out so.
+
+    Each comes with the transcript's path for each path of the body.
+    """
+    for way in (options, attrs.evolve(options, repair="off")):
+        with suppress(EncodeError):
+            encoded = encode(request, way)
+            if isinstance(work := untouched_source(encoded), Work):
+                outgoing = Outgoing(work.shared_body(), encoded.headers, options.platform, options.profile)
+                case = Case(outgoing, Plan(skipped=_OF_THE_MODEL), rejection, is_for_good=True)
+                yield case, {path: block.path for path, block in placed(work.messages)}

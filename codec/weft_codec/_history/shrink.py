@@ -73,8 +73,7 @@ def to_images(messages: list[Message], limit: int | None) -> Outcome:
 def to_pages(messages: list[Message], pages: int, limit: int) -> Outcome:
     """Each page of a PDF counts as an image. If the pages alone are too many, no image is at fault."""
     if pages <= limit:
-        shorter = trim(messages, max_images=limit - pages)
-        return shorter, [] if shorter == messages else [_FEWER_IMAGES]
+        return messages, []
     pdfs = [
         location for location, part in parts_of(messages) if kind_of_part(part) == "document" and not _is_text(part)
     ]

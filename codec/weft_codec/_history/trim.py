@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, pairwise
 from numbers import Real
 
+from weft_codec._api.images import images_to_drop
 from weft_codec._errors import EncodeError
 from weft_codec._history.clip import clipped, results_in, with_clipped
 from weft_codec._history.cuts import Cuts, exchanges_of
@@ -173,12 +174,6 @@ class _Budget:
 
 def _with_fewer_images(messages: Sequence[Message], most: int) -> list[Message]:
     images = [(location, part) for location, part in parts_of(messages) if kind_of_part(part) == "image"]
-    excess, step = len(images) - most, max((most + 1) // 2, 1)
-    if excess <= 0:
-        return list(messages)
-    # A step does not take an image that the model has yet to see.
     reply_at = last_reply(messages)
-    seen = sum(location.message < reply_at for location, _ in images)
-    whole_steps = math.ceil(excess / step) * step
-    going = max(excess, min(whole_steps, seen))
+    going = images_to_drop(len(images), sum(location.message < reply_at for location, _ in images), most)
     return replaced(messages, {location: line_for(part, "too many images") for location, part in images[:going]})

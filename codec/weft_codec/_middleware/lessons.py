@@ -5,22 +5,22 @@ Each change is one assignment to a dict, so there is no lock for a fork or a cop
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, assert_never
 
 import attrs
 
 from weft_codec._api.names import Alias
-from weft_codec._rules.plan import Fix, Plan
+from weft_codec._middleware.prefixes import Conversation, Prefix
+from weft_codec._rejections.case import Scope
+from weft_codec._rules.plan import Fix
 from weft_codec._values.profiles import Platform
 
 K = TypeVar("K")
 V = TypeVar("V")
 
-MOST_ENDPOINTS = 100
-MOST_FIXES = 2000
+MOST_LESSONS = 2000
 MOST_CONVERSATIONS = 10_000
 PASSING_SECONDS = 600
-"""How long a file is left out for a cause that may pass, such as a URL that could not be fetched."""
 
 
 def keep(entries: dict[K, V], key: K, value: V, most: int) -> None:
@@ -36,53 +36,71 @@ class Endpoint(NamedTuple):
     """As much as a request shows before it is sent. Its URL, and so its platform, shows only in the response."""
 
     model: str
-    has_version_header: bool
-    """Bedrock and Vertex take none."""
-
-
-class Lesson(NamedTuple):
-    reason: str = ""
-    until: float = math.inf
-    suspects: frozenset[Fix] = frozenset()
-    """The files of which only one is known to be at fault. The lesson holds for a request that has them all."""
+    version: str
+    betas: frozenset[str]
 
 
 @attrs.frozen
-class Known:
-    """Of one endpoint."""
+class Lesson:
+    """Fixes, and the requests that they hold for. With neither a prefix nor signatures, that is all to its endpoint."""
 
-    platform: Platform | None = None
-    lessons: Mapping[Fix, Lesson] = attrs.Factory(dict)
+    endpoint: Endpoint
+    platform: Platform
+    fixes: tuple[tuple[Fix, str], ...]
+    prefix: Prefix | None = None
+    signatures: frozenset[int] | None = None
+    until: float = attrs.field(default=math.inf, eq=False)
 
-    def plan(self, skipped: frozenset[str], now: float) -> Plan:
-        return Plan({fix: lesson.reason for fix, lesson in self.lessons.items() if lesson.until > now}, skipped)
+    def holds_for(self, conversation: Conversation, now: float) -> bool:
+        if self.signatures is not None:
+            return not self.signatures.isdisjoint(conversation.signatures)
+        return self.prefix is None or (conversation.begins_with(self.prefix) and now < self.until)
+
+
+def lessons_from(
+    whole: Lesson, scopes: Mapping[Fix, Scope], conversation: Conversation, reach: int, now: float
+) -> Iterable[Lesson]:
+    """`whole` cut up by how far each fix may go. `reach` is the number of messages up to the last that was changed."""
+    for scope in Scope:
+        if not (fixes := tuple(entry for entry in whole.fixes if scopes[entry[0]] is scope)):
+            continue
+        lesson = attrs.evolve(whole, fixes=fixes)
+        match scope:
+            case Scope.MODEL:
+                yield lesson
+            case Scope.THINKING:
+                yield attrs.evolve(lesson, signatures=conversation.signatures)
+            case Scope.CONVERSATION:
+                yield attrs.evolve(lesson, prefix=conversation.prefix(reach))
+            case Scope.PASSING:
+                yield attrs.evolve(lesson, prefix=conversation.prefix(reach), until=now + PASSING_SECONDS)
+            case Scope.LENGTH:
+                yield attrs.evolve(lesson, prefix=conversation.prefix(len(conversation.messages)))
+            case _:
+                assert_never(scope)
 
 
 class Lessons:
     def __init__(self) -> None:
-        self._known: dict[Endpoint, Known] = {}
-        self.retries: dict[object, Known] = {}
-        """The fixes of each call that the SDK may yet retry."""
+        self._lessons: dict[Lesson, None] = {}
         self.waiting: dict[bytes, int] = {}
-        """The conversations whose owners were given the error of a file, each with its number of blocks."""
+        """The files whose errors the app has been given. See `Case.waiting`."""
         self.threads: dict[str, tuple[Alias, ...]] = {}
         """The aliases behind each recent reply on a thread."""
 
-    def of(self, endpoint: Endpoint) -> Known:
-        return self._known.get(endpoint, Known())
+    def about(self, endpoint: Endpoint, conversation: Conversation, now: float) -> list[Lesson]:
+        """Oldest first."""
+        return [each for each in list(self._lessons) if each.endpoint == endpoint and each.holds_for(conversation, now)]
 
-    def learn(self, endpoint: Endpoint, platform: Platform | None, lessons: Mapping[Fix, Lesson]) -> None:
-        known = self.of(endpoint)
-        older = {fix: lesson for fix, lesson in known.lessons.items() if fix not in lessons}
-        if platform and known.platform and platform != known.platform:
-            older = {}
-        newest = list({**older, **lessons}.items())[-MOST_FIXES:]
-        keep(self._known, endpoint, Known(platform or known.platform, dict(newest)), MOST_ENDPOINTS)
+    def learn(self, lesson: Lesson) -> None:
+        """What was learned on another platform under the same name is dropped."""
+        same_name = (other for other in list(self._lessons) if other.endpoint == lesson.endpoint)
+        self.forget(other for other in same_name if other.platform != lesson.platform)
+        keep(self._lessons, lesson, None, MOST_LESSONS)
+
+    def forget(self, lessons: Iterable[Lesson]) -> None:
+        for lesson in lessons:
+            self._lessons.pop(lesson, None)
 
     def remember_thread(self, reply_id: str, aliases: tuple[Alias, ...]) -> None:
         keep(self.threads, reply_id, aliases, MOST_CONVERSATIONS)
-
-    def forget(self, endpoint: Endpoint, fixes: Iterable[Fix]) -> None:
-        known, wrong = self.of(endpoint), set(fixes)
-        kept = {fix: lesson for fix, lesson in known.lessons.items() if fix not in wrong}
-        keep(self._known, endpoint, Known(known.platform, kept), MOST_ENDPOINTS)

@@ -1,176 +1,192 @@
-"""The tries of one request: what to send next, which answer its owner gets, and what is learned on the way."""
+"""The tries of one request: what to send next, and what is learned when one passes. adr/0016 has the reasons."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from contextlib import suppress
+from enum import Enum, auto
 from typing import NamedTuple
 
 import attrs
 
-from weft_codec._api.versions import NEW_VERSION, header
+from weft_codec._api.versions import NEW_VERSION, betas_of, header, version_of
 from weft_codec._errors import LoadError
 from weft_codec._json import Object, as_object, as_text
-from weft_codec._middleware.lessons import MOST_CONVERSATIONS, PASSING_SECONDS, Endpoint, Known, Lesson, Lessons, keep
+from weft_codec._middleware.lessons import MOST_CONVERSATIONS, Endpoint, Lesson, Lessons, keep, lessons_from
+from weft_codec._middleware.prefixes import Conversation, Prefix
+from weft_codec._middleware.progress import Progress
+from weft_codec._rejections.case import Case, Left, Scope
 from weft_codec._rejections.mending import Mended, Outgoing, mend, unchanged
-from weft_codec._rejections.planning import NextTry, Planner
-from weft_codec._rejections.reading import Cause, Rejection
-from weft_codec._rules.plan import Fix, FixKind, Plan
+from weft_codec._rejections.paths import message_index
+from weft_codec._rejections.reading import Rejection
+from weft_codec._rejections.remedies import Step, next_step
+from weft_codec._rules.plan import ALL_ERRORS, Fix, FixKind, Plan
 from weft_codec._values.profiles import Platform
 
-MOST_MENDS = 4
-_FILES = (FixKind.FILE, FixKind.UNANSWERED_FILE)
+MOST_SENDS = 10
+_CREDENTIALS = ("x-api-key", "authorization", "api-key")
 
 
-def outgoing_of(body: Object, headers: dict[str, str], platform: Platform) -> Outgoing:
+def outgoing_of(body: Object, headers: Mapping[str, str], platform: Platform) -> Outgoing:
     """The SDK's default version is not the caller's choice. A cloud's client adds that version after we have run."""
     version = header(headers, "anthropic-version") or NEW_VERSION
     headers = {"anthropic-version": version, "anthropic-beta": header(headers, "anthropic-beta")}
     return Outgoing(body, headers, platform, may_pin=version == NEW_VERSION)
 
 
+class Interrupted(NamedTuple):
+    """A call whose mended request met an overload or a rate limit."""
+
+    progress: Progress
+    platform: Platform
+    rejections: int
+    prefix: Prefix
+
+
 @attrs.frozen
 class Settings:
-    lessons: Lessons
     platform: Platform | None
     skipped: frozenset[str]
+    is_dry_run: bool
+    lessons: Lessons = attrs.Factory(Lessons)
+    interrupted: dict[object, Interrupted] = attrs.Factory(dict)
 
 
-class Try(NamedTuple):
-    sent: Mended
+class State(Enum):
+    """What is being sent."""
+
+    AS_GIVEN = auto()
+    ON_TRUST = auto()
+    """A request that was mended from memory. The app's own is untried, so a lesson may be what is at fault."""
+    CHECKING = auto()
+    """The app's own request, to find that out."""
+    MENDED = auto()
+
+
+class Lead(NamedTuple):
+    """A rejected request that may yet be mended."""
+
+    progress: Progress
     rejection: Rejection
 
 
 class Tries:
-    """Send `sending`. Then call `passed`, or else `rejected`, which says whether there is something new to send.
+    """Send `sending`. Then call `passed`, `interrupted`, or `rejected`, which may leave something new to send.
+
+    | Rejected in | The error | Next |
+    |---|---|---|
+    | AS_GIVEN, MENDED | has a remedy | MENDED |
+    | ON_TRUST | names its remedy | ON_TRUST |
+    | ON_TRUST | does not | CHECKING |
+    | CHECKING | | MENDED: on from the lessons, and if that leads nowhere, from the app's own request |
 
     `call` is the same for all the SDK's attempts at one request, and `now` is the time in seconds.
     """
 
-    def __init__(self, settings: Settings, body: Object, headers: dict[str, str], call: object, now: float) -> None:
-        self._settings, self._lessons, self._now = settings, settings.lessons, now
-        self._endpoint = Endpoint(as_text(body.get("model"))[:200], bool(header(headers, "anthropic-version")))
+    def __init__(self, settings: Settings, body: Object, headers: Mapping[str, str], call: object, now: float) -> None:
+        self._settings, self._now = settings, now
+        model, version = as_text(body.get("model"))[:200], version_of(body, headers) or ""
+        self._endpoint = Endpoint(model, version, frozenset(betas_of(body, headers)))
         self._call = (call, self._endpoint)
-        remembered = self._lessons.of(self._endpoint)
-        known = self._lessons.retries.get(self._call, remembered)
-        self._platform = settings.platform or known.platform
-        thread = as_text(as_object(body.get("thread")).get("previous_message_id"))
-        outgoing = outgoing_of(body, headers, self._platform or "anthropic")
-        self._outgoing = attrs.evolve(outgoing, inherited=self._lessons.threads.get(thread, ()))
-        self._own = self.sending = unchanged(self._outgoing)
-        """The request as its owner made it, and the request to send now."""
-        self._plan = known.plan(settings.skipped, now)
-        if self._plan.fixes:
-            with suppress(LoadError):
-                self._mend_beforehand(known)
-        self._beforehand = self.sending.used & remembered.lessons.keys()
-        """The remembered fixes that changed the first try."""
-        self._new = {fix: known.lessons.get(fix, Lesson()) for fix in self.sending.used - self._beforehand}
-        """The fixes that this call has found, and that may become lessons."""
-        self._latest: list[Fix] = []
-        """The fixes that the last rejection brought."""
-        self._guessed = [fix for fix in self._new if fix.kind in _FILES]
-        """The fixes of files that no error of this attempt named."""
-        self._last_words = ""
-        self._has_sent_own = False
-        self.tried: list[Try] = []
-        """Each mended request that was rejected."""
-        self.last_must_be_seen = False
-        """Whether the owner is to get the last answer, and not that to their own request."""
+        self._conversation = Conversation(body.get("messages"), "".join(header(headers, n) for n in _CREDENTIALS))
+        self._lessons = settings.lessons.about(self._endpoint, self._conversation, now)
+        self._leads: list[Lead] = []
+        """The last is the one to follow."""
 
-    def _mend_beforehand(self, known: Known) -> None:
-        self.sending = mend(self._outgoing, self._plan)
-        used = self.sending.used
-        if unproven := [fix for fix in used if not known.lessons.get(fix, Lesson()).suspects <= used]:
-            self._plan = self._plan.without(*unproven)
-            self.sending = mend(self._outgoing, self._plan)
+        fixes = dict(entry for lesson in self._lessons for entry in lesson.fixes)
+        platform = self._lessons[-1].platform if self._lessons else "anthropic"
+        self._progress, self._rejections = Progress(Plan(fixes, settings.skipped)), 0
+        # Another middleware may send other messages within one call, and a plan names its blocks by their places.
+        if (earlier := settings.interrupted.pop(self._call, None)) and self._conversation.begins_with(earlier.prefix):
+            self._progress, platform, self._rejections, _ = earlier
+        thread = as_text(as_object(body.get("thread")).get("previous_message_id"))
+        outgoing = outgoing_of(body, headers, settings.platform or platform)
+        self._outgoing = attrs.evolve(outgoing, inherited=settings.lessons.threads.get(thread, ()))
+        self.sending = own = unchanged(self._outgoing)
+        if self._progress.plan.fixes:
+            with suppress(LoadError):
+                self.sending = mend(self._outgoing, self._progress.plan)
+        self.state = State.AS_GIVEN if self.sending.sends_the_same(own) else State.ON_TRUST
+        self._lessons = [lesson for lesson in self._lessons if not self.sending.used.isdisjoint(dict(lesson.fixes))]
 
     @property
     def is_own(self) -> bool:
-        """Whether `sending` is the request as its owner made it."""
-        return self.sending.sends_the_same(self._own)
+        """Whether `sending` is the request as the app made it."""
+        return self.state in (State.AS_GIVEN, State.CHECKING)
 
-    def passed(self) -> None:
-        if self._has_sent_own or self.is_own:
-            # What was done beforehand was rejected, and this was not.
-            if wrong := self._beforehand - self.sending.used:
-                self._lessons.forget(self._endpoint, wrong)
-        needed = (fix for fix in self.sending.used if fix not in self._guessed or fix in self._latest)
-        self._learn(needed)
-        self.close()
-
-    def close(self) -> None:
-        """The SDK will not retry this call."""
-        self._lessons.retries.pop(self._call, None)
-
-    def rejected(self, rejection: Rejection, platform: Platform | None) -> bool:
-        """`platform` is that of the request's URL, if it had one."""
-        self._platform = self._settings.platform or platform or self._platform
-        self._outgoing = attrs.evolve(self._outgoing, platform=self._platform or "anthropic")
-        if self.is_own:
-            self._has_sent_own = True
-        else:
-            self.tried.append(Try(self.sending, rejection))
-        if rejection.words != self._last_words:
-            # The error has moved on, so the files and the keys that it named before were at fault.
-            named = (fix for fix in self._latest if fix not in self._guessed)
-            self._learn(fix for fix in named if fix.kind in (FixKind.FILE, FixKind.KEY))
-        self._last_words = rejection.words
-
-        step = self._next_step(rejection)
-        # What was remembered may be the cause, as when one `Repair` serves two servers.
-        doubts_memory = step is None or (bool(self._beforehand) and not step.is_named)
-        if doubts_memory and not self._has_sent_own and not self.last_must_be_seen:
-            self._plan, self.sending = Plan(skipped=self._settings.skipped), self._own
-            return True
-        return self._go_on(step, rejection)
-
-    def _go_on(self, step: NextTry | None, rejection: Rejection) -> bool:
-        """A request that was tried already is not sent again, since its answer is known."""
-        answers = list(self.tried)
-        while step is not None:
-            self._take(step, rejection)
-            earlier = next((tried for tried in answers if step.mended.sends_the_same(tried.sent)), None)
-            if earlier is None:
-                return True
-            answers.remove(earlier)
-            rejection = earlier.rejection
-            step = self._next_step(rejection)
-        self.close()
-        return False
-
-    def _next_step(self, rejection: Rejection) -> NextTry | None:
-        try:
-            planner = Planner(self._outgoing, self._plan, rejection, self._lessons.waiting)
-        except LoadError:
+    def rejected(self, rejection: Rejection, platform: Platform | None) -> Left | None:
+        """None if there is something new to send. `platform` is that of the request's URL, if it had one."""
+        self._rejections += 1
+        platform = self._settings.platform or platform or self._outgoing.platform
+        self._outgoing = attrs.evolve(self._outgoing, platform=platform)
+        lead = Lead(self._progress, rejection)
+        self._leads = [lead, *self._leads] if self.state is State.CHECKING else [*self._leads[:-1], lead]
+        step = self._step(self._leads[-1])
+        if self.state is State.ON_TRUST and self._is_worth_checking(step):
+            self.state, self.sending = State.CHECKING, unchanged(self._outgoing)
+            self._progress = Progress(Plan(skipped=self._settings.skipped))
             return None
-        # A try that was mended from memory does not count.
-        mends = len(self.tried) - 1 if self._beforehand else len(self.tried)
-        step = planner.step(is_last=mends + 1 >= MOST_MENDS)
-        for conversation, count in planner.now_waiting.items():
-            keep(self._lessons.waiting, conversation, count, MOST_CONVERSATIONS)
-        if mends >= MOST_MENDS:
-            step = None
-        self.last_must_be_seen = planner.must_be_seen and step is None
+        if isinstance(step, Left) and len(self._leads) > 1 and not step.must_be_seen:
+            self._leads.pop()
+            step = self._step(self._leads[-1])
+        if isinstance(step, Left):
+            for file, blocks in step.waiting.items():
+                keep(self._settings.lessons.waiting, file, blocks, MOST_CONVERSATIONS)
+            return step
+        self._take(step)
+        return None
+
+    def _step(self, lead: Lead) -> Step | Left:
+        plan, next_guess = lead.progress.facing(lead.rejection)
+        if self._settings.is_dry_run:
+            next_guess = 1
+        sends_left, waiting = MOST_SENDS - self._rejections, self._settings.lessons.waiting
+        try:
+            step = next_step(Case(self._outgoing, plan, lead.rejection, max(sends_left, 1), next_guess, waiting))
+        except LoadError:
+            return Left("the body is no request")
+        if sends_left <= 0 and isinstance(step, Step):
+            return Left(f"it was still rejected after {MOST_SENDS} sends")
         return step
 
-    def _take(self, step: NextTry, rejection: Rejection) -> None:
-        added = [fix for fix in step.mended.used if fix not in self.sending.used]
-        files = [fix for fix in added if fix.kind in _FILES]
-        may_pass = rejection.cause is Cause.DOWNLOAD or "many-image" in rejection.words
-        until = self._now + PASSING_SECONDS if may_pass else Lesson().until
-        suspects = frozenset() if step.is_named else frozenset(map(_as_remembered, files))
-        for fix in added:
-            self._new[fix] = Lesson(step.plan.fixes[fix], until, suspects) if fix in files else Lesson()
-        self._latest = added
-        if not step.is_named:
-            # Of files that were only suspected, just the last to go are known to include one at fault.
-            self._guessed += files
-        self._plan, self.sending = step.plan, step.mended
-        so_far = {fix: self._new.get(fix) or Lesson(step.plan.fixes.get(fix, "")) for fix in step.mended.used}
-        keep(self._lessons.retries, self._call, Known(self._platform, so_far), MOST_CONVERSATIONS // 10)
+    def _is_worth_checking(self, step: Step | Left) -> bool:
+        if isinstance(step, Left):
+            return not step.must_be_seen and self._rejections < MOST_SENDS
+        return not step.proposal.is_named and self._rejections < MOST_SENDS - 1
 
-    def _learn(self, fixes: Iterable[Fix]) -> None:
-        if lessons := {_as_remembered(fix): self._new[fix] for fix in self._new.keys() & set(fixes)}:
-            self._lessons.learn(self._endpoint, self._platform, lessons)
+    def _take(self, step: Step) -> None:
+        progress, rejection = self._leads[-1]
+        self._progress, self.sending = progress.taking(step, rejection), step.mended
+        if self._rejections == MOST_SENDS - 1:
+            self._progress = attrs.evolve(self._progress, plan=step.plan.adding([ALL_ERRORS]))
+            self.sending = mend(self._outgoing, self._progress.plan)
+        if self.state is not State.ON_TRUST:
+            self.state = State.MENDED
+
+    def interrupted(self) -> None:
+        """The answer was about something other than the request, and the SDK may try again."""
+        if self._rejections:
+            progress = self._leads[-1].progress if self.state is State.CHECKING else self._progress
+            whole = self._conversation.prefix(len(self._conversation.messages))
+            kept = Interrupted(progress, self._outgoing.platform, self._rejections, whole)
+            keep(self._settings.interrupted, self._call, kept, MOST_CONVERSATIONS // 10)
+
+    def passed(self) -> None:
+        if not self._rejections:
+            return
+        plan, used, lessons = self._progress.plan, self.sending.used, self._settings.lessons
+        lessons.forget(lesson for lesson in self._lessons if used.isdisjoint(dict(lesson.fixes)))
+        known = {fix for lesson in self._lessons for fix, _ in lesson.fixes}
+        # What `ALL_ERRORS` did was not named by any error.
+        scopes = {fix: self._progress.scopes.get(fix, Scope.CONVERSATION) for fix in used - known}
+        fixes = tuple((_as_remembered(fix), plan.fixes.get(fix, "")) for fix in scopes)
+        scopes = {_as_remembered(fix): scope for fix, scope in scopes.items()}
+        whole = Lesson(self._endpoint, self._outgoing.platform, fixes)
+        for lesson in lessons_from(whole, scopes, self._conversation, _reach(self.sending), self._now):
+            lessons.learn(lesson)
+
+
+def _reach(sent: Mended) -> int:
+    """The messages up to the last that was changed. A guess about a setting goes with the first."""
+    return 1 + max((message_index(note.path) or 0 for note in sent.notes), default=0)
 
 
 def _as_remembered(fix: Fix) -> Fix:

@@ -6,10 +6,11 @@ import attrs
 
 from weft_codec._api.bodies import checked_body
 from weft_codec._api.names import Alias, with_wire_names
-from weft_codec._api.versions import BINDING, OLD_VERSION, has_sampling, header, pinned
+from weft_codec._api.versions import BINDING, OLD_BODY_VERSIONS, OLD_VERSION, has_sampling, header, version_of
 from weft_codec._engine.bodies import lint, review_of, reviewed
 from weft_codec._json import Object, as_text
-from weft_codec._rules.plan import ALL_ERRORS, DROP_BLOCK, NEWEST_PROFILE, Fix, FixKind, Plan
+from weft_codec._rejections.facts import Fact
+from weft_codec._rules.plan import ALL_ERRORS, DROP_BLOCK, NEWEST_PROFILE, OLDER_VERSION, Fix, FixKind, Plan
 from weft_codec._rules.request.headers import join_betas, lacking_betas, unnamed_betas
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Finding
@@ -39,7 +40,11 @@ class Outgoing:
         return self.profile is None and "claude" in model.lower() and ModelProfile.for_model(model) is UNKNOWN
 
     def profile_under(self, plan: Plan) -> ModelProfile | None:
-        return NEWEST if NEWEST_PROFILE in plan.fixes and self.lacks_profile else self.profile
+        profile = NEWEST if NEWEST_PROFILE in plan.fixes and self.lacks_profile else self.profile
+        for _, fact in plan.fixes:
+            if isinstance(fact, Fact):
+                profile = fact.correct(profile or ModelProfile.for_model(as_text(self.body.get("model"))))
+        return profile
 
 
 @attrs.frozen
@@ -71,28 +76,38 @@ def mend(outgoing: Outgoing, plan: Plan) -> Mended:
 def mend_and_review(outgoing: Outgoing, plan: Plan) -> tuple[Mended, Review]:
     """The review holds the blocks as they are to be sent."""
     plain, survey = checked_body(outgoing.body)
-    pins = outgoing.may_pin and has_sampling(plain) and not plain.get("anthropic_version") and _mends_sampling(plan)
-    judged = {
-        name: value for name, value in outgoing.headers.items() if not pins or name.lower() != "anthropic-version"
-    }
-    if pins:
+    keeps_sampling = outgoing.may_pin and "anthropic_version" not in plain and has_sampling(plain)
+    pins = keeps_sampling and _mends_sampling(plan)
+    must_pin = OLDER_VERSION in plan.fixes and version_of(plain, outgoing.headers) != OLD_VERSION
+    judged = dict(outgoing.headers)
+    if pins or must_pin:
+        judged = {name: value for name, value in judged.items() if name.lower() != "anthropic-version"}
         judged["anthropic-version"] = OLD_VERSION
     review = review_of("repair", plain, judged, outgoing.platform, outgoing.profile_under(plan))
     review.plan = plan
     body = reviewed(plain, survey, review)
     if not review.repairs:
         body = outgoing.body
+    if review.used:
+        # A profile does nothing but through a rule.
+        review.used |= {fix for fix in plan.fixes if fix.kind in (FixKind.FACT, FixKind.NEWEST_PROFILE)}
 
     headers = _beta_header(body, outgoing, review)
-    if pins and has_sampling(body):
-        body, version = pinned(body, {}, outgoing.platform)
+    if must_pin or (pins and has_sampling(body)):
+        body, version = _under_older_version(body, outgoing.platform)
         headers |= version
-        review.used.add(PIN)
-    if review.used and review.target.profile is NEWEST and outgoing.lacks_profile:
-        review.used.add(NEWEST_PROFILE)
+        review.used.add(OLDER_VERSION if must_pin else PIN)
     aliases = tuple(review.context.aliases.values()) or outgoing.inherited
     body = with_wire_names(body, outgoing.inherited)
     return Mended(body, headers, review.notes(), aliases, frozenset(review.used)), review
+
+
+def _under_older_version(body: Object, platform: str) -> tuple[Object, dict[str, str]]:
+    """The body, and the header to set. A version in the body of an unnamed cloud is taken for Bedrock's."""
+    if platform not in OLD_BODY_VERSIONS and "anthropic_version" not in body:
+        return body, {"anthropic-version": OLD_VERSION}
+    version = {"anthropic_version": OLD_BODY_VERSIONS.get(platform, OLD_BODY_VERSIONS["bedrock"])}
+    return {**version, **body, **version}, {}
 
 
 def _mends_sampling(plan: Plan) -> bool:

@@ -1,10 +1,12 @@
 """The places that the API's errors name, such as `messages.2.content.0.tool_result.content.1.pdf.source`."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 import attrs
 
+from weft_codec._api.kinds import CONTAINERS
 from weft_codec._draft.nodes import Block, DraftMessage, blocks_in
 
 
@@ -20,7 +22,8 @@ class WirePath:
     @property
     def kind(self) -> str:
         """The kind of block that it must lead to. Empty if it does not say."""
-        return "document" if self.tail[:1] == ("pdf",) else "".join(self.tail[:1])
+        first = "".join(self.tail[:1])
+        return {"pdf": "document", "citations": "text"}.get(first, first)
 
     def as_ours(self) -> str:
         """As `lint` would spell the place of the message, the tool or the block."""
@@ -33,13 +36,32 @@ def parse_path(text: str) -> WirePath:
     indexes: list[int] = []
     tail: list[str] = []
     for step in steps:
-        is_block = not tail or (tail[-1] == "content" and len(tail) <= 2)
+        is_block = not tail or (tail[-1] == "content" and len(tail) <= 2 and tail[0] in ("content", *CONTAINERS))
         if is_block and step.isdecimal() and len(step) < 10:
             indexes.append(int(step))
             tail = []
         else:
             tail.append(step)
     return WirePath(root, tuple(indexes), tuple(tail))
+
+
+def message_index(path: str) -> int | None:
+    """Of one of our paths, which a note has only as text."""
+    found = re.match(r"messages\[(\d+)", path)
+    return int(found[1]) if found else None
+
+
+def placed(messages: list[DraftMessage]) -> Iterator[tuple[str, Block]]:
+    """Each block with its path in the body that these messages make."""
+    for at, message in enumerate(messages):
+        for index, block in enumerate(message.blocks):
+            yield (path := f"messages[{at}].content[{index}]"), block
+            yield from ((f"{path}.content[{inner}]", item) for inner, item in enumerate(block.inner or ()))
+
+
+def messages_at(paths: Iterable[WirePath], messages: list[DraftMessage]) -> list[DraftMessage]:
+    indexes = (path.indexes[0] for path in paths if path.root == "messages" and path.indexes)
+    return [messages[at] for at in indexes if at < len(messages)]
 
 
 def blocks_at(paths: Iterable[WirePath], messages: list[DraftMessage], kinds: frozenset[str] | None) -> list[Block]:

@@ -2,13 +2,16 @@
 
 import re
 from enum import Enum, auto
+from functools import cached_property
 
 import attrs
 
 from weft_codec._decoding.errors import ContextOverflowError, StatusError, decode_error
 from weft_codec._json import as_list, as_text
+from weft_codec._rejections.facts import Fact, fact_in
 from weft_codec._rejections.paths import WirePath, parse_path
 from weft_codec._rules.wordings import rules_for
+from weft_codec._values.notes import RuleId
 
 
 class Cause(Enum):
@@ -16,48 +19,60 @@ class Cause(Enum):
     BYTES = auto()
     JSON_VALUES = auto()
     FILE_COUNT = auto()
+    LARGE_AMONG_MANY = auto()
+    """An image that would pass among fewer."""
     FILE = auto()
     """A file's content. The error may not say which file."""
     DOWNLOAD = auto()
     FILE_ID = auto()
     URLS_FORBIDDEN = auto()
     THINKING = auto()
+    STALE_THINKING = auto()
+    THINKING_MISSING = auto()
     SEARCH = auto()
     """The sealed results of a web search, which only the account that made the search can send back."""
-    EXTRA_KEY = auto()
+    KEY = auto()
+    VERSION = auto()
+    PREFILL = auto()
     OTHER = auto()
 
-
-TOO_LARGE = (Cause.TOKENS, Cause.BYTES, Cause.JSON_VALUES, Cause.FILE_COUNT)
-ABOUT_FILES = (Cause.FILE, Cause.DOWNLOAD, Cause.FILE_ID, Cause.URLS_FORBIDDEN)
 
 _CODES = {
     "request_json_values_limit_exceeded": Cause.JSON_VALUES,
     "organization_media_urls_disabled": Cause.URLS_FORBIDDEN,
+    "organization_url_fetch_disabled": Cause.URLS_FORBIDDEN,
     "media_download_failed": Cause.DOWNLOAD,
     "file_expired": Cause.FILE_ID,
 }
 
 _WORDS = (
-    (Cause.EXTRA_KEY, r"extra inputs are not permitted"),
+    (Cause.KEY, r"extra inputs are not permitted"),
+    (Cause.VERSION, r"invalid (anthropic.|api )version|anthropic.version.{0,40}(not (a )?valid|invalid|not supported)"),
+    (Cause.PREFILL, r"assistant message prefill|must end with a user message"),
     (Cause.BYTES, r"member must have length less than or equal to \d{8}"),
+    (Cause.LARGE_AMONG_MANY, r"many-image"),
     (Cause.FILE_COUNT, r"too (many images|much media)|maximum of \d+ images"),
+    (Cause.STALE_THINKING, r"bound to a different conversation"),
     (Cause.THINKING, r"invalid .?(signature|data).? in .?(redacted_)?thinking|thinking\.signature"),
-    (Cause.THINKING, r"bound to a different conversation|blocks in the latest assistant message cannot be modified"),
+    (Cause.THINKING, r"blocks in the latest assistant message cannot be modified"),
+    (Cause.THINKING_MISSING, r"(expected|must be) .?thinking.? or .?redacted_thinking|must be passed back"),
     (Cause.SEARCH, r"invalid .?encrypted_(content|index).? in"),
-    (Cause.OTHER, r"cache_control|citations|tool_use|does not match any of the expected tags"),
+    (Cause.OTHER, r"cache_control|citation|tool_use|does not match any of the expected tags"),
     (Cause.OTHER, r"anthropic-beta|\btools?\b"),
-    (Cause.DOWNLOAD, r"download|URL (image )?sources are not|only https urls"),
+    (Cause.DOWNLOAD, r"download|robots\.txt|URL (image )?sources are not|only https urls"),
     # A word in quotation marks is a name that the caller chose.
     (Cause.FILE, r"(?<![`'\"])\b(images?|pdfs?|documents?|media|files?)(\b|_)"),
 )
 """The first that matches holds."""
 
-_LEADING_PATH = re.compile(r"([a-z_]+(?:\.[^\s:]+)*):\s+")
+_PLACE = re.compile(r"(?<![\w.])((?:messages|tools|system)\.\d[^\s:]*):\s+")
+"""A gateway may put words of its own in front."""
+_SETTING = re.compile(r"(?:The model returned the following errors: )?([a-z_]+(?:\.[^\s:]+)?):\s+")
+_FILE_ID = re.compile(r"\bfile_\w")
 _LONGEST_REASON = 200
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Rejection:
     error: StatusError
     cause: Cause
@@ -66,6 +81,29 @@ class Rejection:
     reason: str
     """The message less its path, to be shown in a file's place."""
     paths: tuple[WirePath, ...]
+
+    @cached_property
+    def rules(self) -> list[RuleId]:
+        """Those whose wordings it has."""
+        return rules_for(self.words)
+
+    @property
+    def fact(self) -> Fact | None:
+        return fact_in(self.words)
+
+    @property
+    def subject(self) -> tuple[Cause, str]:
+        """What stays the same while one fault does, though a gateway may add a time or an id to the words."""
+        return self.cause, self.file_kind
+
+    @property
+    def is_about_binding(self) -> bool:
+        is_thinking = self.cause in (Cause.THINKING, Cause.STALE_THINKING)
+        return not is_thinking and bool(re.search("block_binding|thinking-binding|beta", self.words))
+
+    @cached_property
+    def speaks_of_urls(self) -> bool:
+        return "url" in self.words.lower()
 
     @property
     def limit(self) -> int | None:
@@ -79,14 +117,14 @@ class Rejection:
         found = re.search(r"(\d{1,12}) document pages \+", self.words)
         return int(found[1]) if found else 0
 
-    @property
+    @cached_property
     def file_kind(self) -> str:
         """The kind of file that it speaks of: `image`, `pdf` or `document`. Empty if it does not say."""
         found = re.search(r"\b(image|pdf|document)s?(\b|_)", self.words, re.IGNORECASE)
         return found[1].lower() if found else ""
 
-    def names(self, file_id: str | None) -> bool:
-        return file_id in re.findall(r"[\w-]+", self.words)
+    def names(self, file_id: object) -> bool:
+        return bool(file_id) and file_id in re.findall(r"[\w-]+", self.words)
 
 
 def read_rejection(error: BaseException) -> Rejection | None:
@@ -99,13 +137,13 @@ def read_rejection(error: BaseException) -> Rejection | None:
     if not isinstance(error, StatusError):
         return None
     message = error._wording
-    lead = _LEADING_PATH.match(message)
+    lead = _PLACE.search(message) or _SETTING.match(message)
     named = [*map(as_text, as_list(error._details.get("paths"))), lead[1] if lead else ""]
     paths = tuple(parse_path(path) for path in named if path)
     words = f"{message} {error.code or ''}"
     if (cause := _cause(error, words, paths)) is None:
         return None
-    reason = message[lead.end() :] if lead else message
+    reason = (message[lead.end() :] if lead else message) or error.code or "the API rejected it"
     return Rejection(error, cause, words, reason[:_LONGEST_REASON], paths)
 
 
@@ -120,12 +158,12 @@ def _cause(error: StatusError, words: str, paths: tuple[WirePath, ...]) -> Cause
         return Cause.OTHER if error.status in (400, 422) and not is_page else None
     if error.code in _CODES:
         return _CODES[error.code]
-    if error.status == 404:
+    if error.status in (403, 404) and _FILE_ID.search(error._wording):
         return Cause.FILE_ID
     # A gateway may pass the API's 400 on as an error of its own.
     if error.status not in (400, 422) and not (error.status >= 500 and error.type == "invalid_request_error"):
         return None
     cause = next((cause for cause, pattern in _WORDS if re.search(pattern, words, re.IGNORECASE)), None)
-    if cause is not Cause.EXTRA_KEY and any(path.root != "messages" for path in paths):
+    if cause not in (Cause.KEY, Cause.VERSION) and any(path.root != "messages" for path in paths):
         return Cause.OTHER
-    return cause or (Cause.FILE if error._details.get("paths") else Cause.OTHER)
+    return cause or (Cause.FILE if error._details.get("paths") or _FILE_ID.search(error._wording) else Cause.OTHER)

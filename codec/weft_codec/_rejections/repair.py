@@ -6,10 +6,11 @@ from weft_codec._api.bodies import checked_body
 from weft_codec._api.encoded import Encoded
 from weft_codec._api.versions import header, pinned
 from weft_codec._json import as_text, copied
+from weft_codec._rejections.case import Case
 from weft_codec._rejections.mending import Mended, Outgoing, mend_and_review
-from weft_codec._rejections.planning import Planner
 from weft_codec._rejections.reading import read_rejection
-from weft_codec._rules.plan import ALL_ERRORS, Plan
+from weft_codec._rejections.remedies import Step, next_step
+from weft_codec._rules.plan import EVERY_ERROR, Plan
 from weft_codec._rules.request.headers import join_betas, unnamed_betas
 from weft_codec._values.fields import require
 from weft_codec._values.profiles import ModelProfile, Platform
@@ -42,7 +43,7 @@ def repair(
 
 def _all_errors(outgoing: Outgoing) -> Mended:
     """Its headers name every beta that the body has a use for. A version that goes in the body is not added."""
-    mended, review = mend_and_review(outgoing, Plan().adding([ALL_ERRORS]))
+    mended, review = mend_and_review(outgoing, EVERY_ERROR)
     given, target = dict(outgoing.headers), review.target
     version: dict[str, str] = {}
     if "anthropic_version" not in mended.body:
@@ -54,5 +55,5 @@ def _all_errors(outgoing: Outgoing) -> Mended:
 
 def _what_was_rejected(outgoing: Outgoing, error: BaseException) -> Mended:
     rejection = read_rejection(error)
-    step = Planner(outgoing, Plan(), rejection, {}).step(is_last=False) if rejection else None
-    return step.mended if step else Mended(outgoing.body)
+    step = next_step(Case(outgoing, Plan(), rejection)) if rejection else None
+    return step.mended if isinstance(step, Step) else Mended(outgoing.body)

@@ -6,9 +6,10 @@ from typing import TypeAlias
 
 from weft_codec._draft.head import Head
 from weft_codec._json import Object
-from weft_codec._rules import rejected
 from weft_codec._rules.blocks import calls, files, foreign, placement, text
 from weft_codec._rules.blocks import thinking as thinking_blocks
+from weft_codec._rules.rejected import blocks as rejected_blocks
+from weft_codec._rules.rejected import keys as rejected_keys
 from weft_codec._rules.request import advice, headers, settings, strict, strict_limits, tools
 from weft_codec._rules.request import thinking as thinking_settings
 from weft_codec._rules.review import Review
@@ -45,7 +46,8 @@ SETTINGS: tuple[HeadCheck, ...] = (
     settings.ranges,
     tools.forced,
     tools.mentions,
-    rejected.in_head,
+    rejected_keys.in_head,
+    rejected_blocks.ask_to_drop,
 )
 
 # The messages. Each stage is done for all new exchanges before the next begins.
@@ -79,10 +81,12 @@ BLOCKS = (
     calls.name,
     files.plain_http,
     files.title,
+    files.empty_labels,
     compaction.empty,
+    compaction.null_seal,
     foreign.block_keys,
 )
-REJECTED = rejected.in_messages
+REJECTED = (rejected_keys.in_messages, rejected_blocks.in_replies, rejected_blocks.files)
 HANDOVERS = (fallback.declined,)
 HOMING = stray_results.send_home
 PAIRING = (
@@ -101,6 +105,7 @@ TURNS = (
     fallback.after_join,
     server_calls.callers,
     server_calls.client_calls_last,
+    lines.text_before_calls,
     lines.before_calls,
     lines.citations,
     # Thinking is judged after all that may drop a block beside it.

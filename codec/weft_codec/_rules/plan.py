@@ -13,17 +13,22 @@ class FixKind(Enum):
     RULE = auto()
     """Named by its id."""
     BETA = auto()
-    KEY = auto()
-    """Named by the kind of block that holds it, and the keys that lead to it."""
-    FILE = auto()
-    """Named by its digest, as are the next two."""
-    UNANSWERED_FILE = auto()
-    """One that goes although the model has not answered since."""
-    THINKING = auto()
-    DROP_BLOCK = auto()
-    """The API is asked to leave out stale thinking itself."""
+    OLDER_VERSION = auto()
+    FACT = auto()
+    """A correction of the model's profile."""
     NEWEST_PROFILE = auto()
     """A model without a profile is judged as the newest that we know."""
+    KEY = auto()
+    """Named by the type of the block or the tool that holds it, and the keys that lead to it."""
+    THINKING = auto()
+    """Named by its digest."""
+    DROP_BLOCK = auto()
+    """The API is asked to leave out stale thinking itself."""
+    FILE = auto()
+    """Named by its path, as are the next two. It does not hold while the file is in the user's unanswered turn."""
+    UNANSWERED_FILE = auto()
+    PLAIN = auto()
+    """A block of a reply goes in its plain form."""
 
 
 class Fix(NamedTuple):
@@ -37,15 +42,17 @@ class Plan:
     """Each with the API's reason for it, where the model is to be told."""
     skipped: frozenset[str] = frozenset()
     """The ids of the rules that are left to the API."""
+    is_unattended: bool = True
+    """False only for `repair` without a rejection, whose caller asked for all that `encode` would do."""
 
     def adding(self, fixes: Iterable[Fix], reason: str = "") -> "Plan":
-        return Plan({**dict.fromkeys(fixes, reason), **self.fixes}, self.skipped)
+        return attrs.evolve(self, fixes={**self.fixes, **{fix: reason for fix in fixes if fix not in self.fixes}})
 
     def adding_rules(self, ids: Iterable[str]) -> "Plan":
         return self.adding(Fix(FixKind.RULE, rule_id) for rule_id in ids)
 
     def without(self, *fixes: Fix) -> "Plan":
-        return Plan({fix: reason for fix, reason in self.fixes.items() if fix not in fixes}, self.skipped)
+        return attrs.evolve(self, fixes={fix: reason for fix, reason in self.fixes.items() if fix not in fixes})
 
     def has_any(self, *kinds: FixKind) -> bool:
         return any(fix.kind in kinds for fix in self.fixes)
@@ -54,3 +61,5 @@ class Plan:
 ALL_ERRORS = Fix(FixKind.ALL_ERRORS)
 DROP_BLOCK = Fix(FixKind.DROP_BLOCK)
 NEWEST_PROFILE = Fix(FixKind.NEWEST_PROFILE)
+OLDER_VERSION = Fix(FixKind.OLDER_VERSION)
+EVERY_ERROR = Plan({ALL_ERRORS: ""}, is_unattended=False)

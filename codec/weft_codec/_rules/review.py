@@ -14,7 +14,7 @@ from weft_codec._draft.carry import Carry
 from weft_codec._draft.head import Head
 from weft_codec._errors import EncodeError
 from weft_codec._json import Object, as_list, as_object, as_text
-from weft_codec._rules.plan import ALL_ERRORS, Fix, FixKind, Plan
+from weft_codec._rules.plan import ALL_ERRORS, EVERY_ERROR, Fix, FixKind, Plan
 from weft_codec._rules.rule import Finding, Rule, Severity
 from weft_codec._values.notes import Note
 from weft_codec._values.profiles import ModelProfile, is_claude, wants_own_history
@@ -104,7 +104,7 @@ class Review:
     repairs: list[Entry] = Factory(list)
     refusal: Entry | None = None
     """The first in the order."""
-    plan: Plan = Plan({ALL_ERRORS: ""})
+    plan: Plan = EVERY_ERROR
     """Only `repair` has a use for it."""
     used: set[Fix] = Factory(set)
     """The fixes that decided something."""
@@ -143,7 +143,7 @@ class Review:
     def _acts_on(self, rule: Rule, needed: bool) -> bool:
         if self.mode == "repair":
             return rule.fix is not None and rule.id not in self.plan.skipped and (needed or self.mends(rule))
-        return self.mode == "auto" or rule.always
+        return (self.mode == "auto" and not rule.awaits_rejection) or rule.always
 
     def mends(self, rule: Rule) -> bool:
         """Whether `repair` is to mend this rule's fault. Ask only where the fault is, since the answer is recorded."""

@@ -48,6 +48,8 @@ class Rule:
     error: type[EncodeError] = attrs.field(default=EncodeError, kw_only=True)
     always: bool = attrs.field(default=False, kw_only=True)
     """Whether it holds under `repair="off"` too, and so is no repair to `repair="strict"`."""
+    awaits_rejection: bool = attrs.field(default=False, kw_only=True)
+    """Whether `encode` sends the fault as it is, since the API often takes it and stored conversations hold it."""
     is_bad_file: bool = attrs.field(default=False, kw_only=True)
     """Whether the fault is a file that cannot be sent at all, which `recover` may therefore give up."""
     loses: bool = attrs.field(default=False, kw_only=True)

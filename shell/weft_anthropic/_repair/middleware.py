@@ -11,7 +11,7 @@ from weft_anthropic._repair import installing
 from weft_anthropic._repair.replies import is_failure, needs_body
 from weft_anthropic._repair.requests import BATCH, COUNT, CREATE, Sender, mended_batch, route_of
 from weft_codec import EncodeError, Note
-from weft_codec._for_repair import Lessons, RuleId, Settings
+from weft_codec._for_repair import RuleId, Settings
 from weft_codec._for_shell import Platform
 
 
@@ -36,7 +36,7 @@ class Repair(anthropic.Middleware):
             raise TypeError(f"on_notes: must be a function that is not async, or None, not {on_notes!r:.80}")
         if platform is not None and platform not in get_args(Platform):
             raise EncodeError(f"must be one of {', '.join(get_args(Platform))}, not {platform!r}", path="platform")
-        self._settings = Settings(Lessons(), platform, _rule_ids(skip))
+        self._settings = Settings(platform, _rule_ids(skip), dry_run)
         self._dry_run, self._on_notes, self._log = dry_run, on_notes, NoteLog(warns_of_all=True)
 
     def __repr__(self) -> str:
@@ -58,7 +58,7 @@ class Repair(anthropic.Middleware):
         while True:
             try:
                 response = call_next(sender.request())
-            except ValueError as error:
+            except (ValueError, anthropic.APIConnectionError) as error:
                 if sender.retries_failure(error):
                     continue
                 raise
@@ -76,7 +76,7 @@ class Repair(anthropic.Middleware):
         while True:
             try:
                 response = await call_next(sender.request())
-            except ValueError as error:
+            except (ValueError, anthropic.APIConnectionError) as error:
                 if sender.retries_failure(error):
                     continue
                 raise
@@ -88,7 +88,7 @@ class Repair(anthropic.Middleware):
     def _sender(self, request: anthropic.APIRequest) -> Sender | None:
         if route_of(request) not in (CREATE, COUNT) or not isinstance(request.json, dict):
             return None
-        return Sender(request, self._settings, self._report, dry_run=self._dry_run)
+        return Sender(request, self._settings, self._report)
 
     def _beforehand(self, request: anthropic.APIRequest) -> anthropic.APIRequest:
         if route_of(request) != BATCH or not isinstance(request.json, dict):

@@ -11,7 +11,17 @@ import httpx2
 
 from weft_anthropic._repair import replies
 from weft_codec import Note, decode_error
-from weft_codec._for_repair import Alias, Mended, Rejection, Settings, Tries, mend_batch, outgoing_of, read_rejection
+from weft_codec._for_repair import (
+    Alias,
+    Left,
+    Mended,
+    Rejection,
+    Settings,
+    Tries,
+    mend_batch,
+    outgoing_of,
+    read_rejection,
+)
 from weft_codec._for_shell import Platform
 
 CREATE, COUNT, BATCH = "/v1/messages", "/v1/messages/count_tokens", "/v1/messages/batches"
@@ -33,15 +43,18 @@ class Sender:
         request: anthropic.APIRequest,
         settings: Settings,
         report: Callable[[tuple[Note, ...]], None],
-        *,
-        dry_run: bool,
     ) -> None:
-        self._request, self._lessons, self._report, self._dry_run = request, settings.lessons, report, dry_run
+        self._request, self._lessons, self._report, self._dry_run = (
+            request,
+            settings.lessons,
+            report,
+            settings.is_dry_run,
+        )
         body: Any = request.json
         self._is_on_thread = bool(body.get("thread"))
         self._tries = Tries(settings, body, _headers(request), request.options.idempotency_key, time.monotonic())
         self._own_answer: Any = None
-        self._was_rejected = False
+        self._left: Left | None = None
 
     @property
     def aliases(self) -> tuple[Alias, ...]:
@@ -51,41 +64,36 @@ class Sender:
     def request(self) -> anthropic.APIRequest:
         return _changed(self._request, self._tries.sending)
 
-    def retries_failure(self, error: ValueError) -> bool:
-        rejection = read_rejection(error)
-        return rejection is not None and self._rejected(rejection, None)
+    def retries_failure(self, error: Exception) -> bool:
+        if (rejection := read_rejection(error)) is None:
+            self._tries.interrupted()
+            return False
+        return self._rejected(rejection, None)
 
     def retries_response(self, response: Any) -> bool:
-        self._was_rejected = False
         if not replies.is_failure(response):
             self._tries.passed()
             self._report(self._tries.sending.notes)
             return False
         http: httpx2.Response = response.http_response
-        rejection = read_rejection(decode_error(http.status_code, http.content))
-        if rejection is None or not (http.status_code in (400, 413, 422) or http.is_server_error):
+        if (rejection := read_rejection(decode_error(http.status_code, http.content))) is None:
+            self._tries.interrupted()
             return False
         if self._tries.is_own:
             self._own_answer = response
-        self._was_rejected = True
         return self._rejected(rejection, _platform(http.request.url))
 
     def _rejected(self, rejection: Rejection, platform: Platform | None) -> bool:
-        goes_on = self._tries.rejected(rejection, platform)
-        if goes_on and self._dry_run:
+        self._left = self._tries.rejected(rejection, platform)
+        if self._left is None and self._dry_run:
             self._report(self._tries.sending.notes)
-            self._tries.close()
             return False
-        if not goes_on and self._tries.tried:
-            rules = sorted({note.rule for tried in self._tries.tried for note in tried.sent.notes})
-            message = "Repair(): a request was still rejected after mending %s. The last answer was: %r"
-            _log.warning(message, ", ".join(rules) or "its headers", rejection.words.strip())
-        return goes_on
+        return self._left is None
 
     def answer(self, response: T) -> T:
         """What the app gets."""
-        if self._was_rejected and self._own_answer is not None and not self._tries.last_must_be_seen:
-            if self._tries.tried:
+        if self._left and self._own_answer is not None and not self._left.must_be_seen:
+            if self._own_answer is not response:
                 # The SDK would retry a gateway's 5xx, and every mend with it.
                 self._own_answer.http_response.headers["x-should-retry"] = "false"
             own: T = self._own_answer

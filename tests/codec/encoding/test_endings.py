@@ -104,9 +104,7 @@ def test_a_paused_turn_is_no_prefill():
     assert_in_every_mode(request, sends(HI_JSON, assistant_json(SEARCH, FOUND, "a")))
 
 
-@pytest.mark.parametrize(
-    "block", [[SEARCH], [SEARCH, FOUND], [{"type": "mcp_tool_use", "id": "m"}]]
-)
+@pytest.mark.parametrize("block", [[SEARCH], [SEARCH, FOUND], [{"type": "mcp_tool_use", "id": "m"}]])
 def test_a_turn_that_ends_in_a_server_block_is_no_prefill(block):
     assert_in_every_mode(ask(HI, assistant("a ", *map(opaque, block))), sends(HI_JSON, assistant_json("a ", *block)))
 

@@ -211,7 +211,7 @@ def test_too_many_documents():
 
 def test_large_images_among_many_become_few():
     said = "messages.2.content.0.content.0.image.source: dimensions exceed max allowed size for many-image requests"
-    assert count(recovered(rejection(said), run(30, lambda n: [PNG]))[0], "image") == 19
+    assert count(recovered(rejection(said), run(30, lambda n: [PNG]))[0], "image") == 20
 
 
 def test_too_many_bytes_by_the_apis_word_or_by_ours():

@@ -172,7 +172,9 @@ def search(url):
 def test_search_results_that_the_api_no_longer_takes_become_a_line(path, left):
     said = "Invalid `encrypted_content` in `search_result` block"
     kept, _ = recovered(rejection(path + said), [user("Hi"), search("a"), user("And?"), search("b"), user("So?")])
-    assert kept[1] == assistant(ReasoningPart("", "1"), f"(web search results left out: {said}) a", "So.")
+    call = "(call of the tool web_search left out: the API did not take it back. It may have run.)"
+    found = "(web search tool result left out: the API did not take it back)"
+    assert kept[1] == assistant(ReasoningPart("", "1"), call, found, "So.")
     assert (count(kept, "web_search_tool_result"), faults(kept)) == (left, set())
 
 

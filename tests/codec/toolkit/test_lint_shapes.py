@@ -196,7 +196,7 @@ ACCEPTED = {
     "an empty description": body(tools=[tool(description="")]),
     "an empty system string": body(system=""),
     "empty lists": body(tools=[], system=[], stop_sequences=[]),
-    "null settings": body() | dict.fromkeys(["system", "tools", "thinking", "temperature", "cache_control"]),
+    "null settings": body() | dict.fromkeys(["container", "cache_control"]),
     "null fields": body(
         user(text("Hi", citations=None, cache_control=None)),
         assistant(thinking(cache_control=None), call(caller=None, toolset_name=None)),

@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import json
-import logging
 import math
 from datetime import date
 
@@ -168,11 +167,9 @@ def test_an_error_that_cannot_be_placed_gets_every_mend():
     }
 
 
-def test_the_app_gets_the_answer_to_its_own_request_and_the_log_says_what_was_tried(caplog):
+def test_the_app_gets_the_answer_to_its_own_request():
     server = Server(unanswered, always("Your credit balance is too low"))
-    with caplog.at_level(logging.WARNING, "weft_anthropic"):
-        assert "immediately after" in server.fails(*DAMAGED["messages"])
-    assert "after mending tool-use-unanswered. The last answer was: 'Your credit balance is too low'" in caplog.text
+    assert "immediately after" in server.fails(*DAMAGED["messages"])
     server.judges.clear()
     assert (server.send(*DAMAGED["messages"]), server.bodies[-1]["messages"]) == (1, DAMAGED["messages"])
 
@@ -267,10 +264,10 @@ def test_a_file_in_a_result_or_in_the_history_gets_a_line_and_its_citations_go()
     assert (server.sent[:3], server.sent[-1]) == ([line(NOT_VALID), pdf("good"), *YES["content"]], line(NOT_VALID))
 
 
-def test_five_bad_files_get_through_on_the_second_call():
-    server, history = Server(bad_pdfs), [said("user", *(pdf(f"bad {n}") for n in range(5))), YES, ASK]
-    assert server.fails(*history) == f"messages.0.content.0.pdf.source.base64.data: {NOT_VALID}"
-    assert (len(server.bodies), server.send(*history), server.send(*history)) == (5, 2, 1)
+@pytest.mark.parametrize(("count", "calls"), [(5, 6), (15, 10)])
+def test_many_bad_files_get_through_in_one_call(count, calls):
+    server, history = Server(bad_pdfs), [said("user", png(), *(pdf(f"bad {n}") for n in range(count))), YES, ASK]
+    assert (server.send(*history), server.send(*history), server.sent[0]) == (calls, 1, png())
 
 
 def test_the_users_new_file_is_the_apps_error_until_the_user_moves_on():
@@ -286,22 +283,22 @@ def corrupt(body, headers):
     return ["Could not process image" for _, block in blocks(body) if block == png("bad")]
 
 
-def test_an_unnamed_file_is_looked_for_and_only_the_last_suspect_is_remembered():
+def test_an_unnamed_file_is_looked_for_and_each_guess_replaces_the_one_before():
     server, history = Server(corrupt), [said("user", png("bad")), YES, ASK, CALL, result(png("good"))]
-    assert [server.send(*history), server.send(*history)] == [3, 1]
+    assert [server.send(*history), server.send(*history)] == [4, 1]
     assert (server.sent[0], server.sent[-1]) == (line("Could not process image", "image"), png("good"))
 
 
 def test_a_suspect_is_left_out_beforehand_only_beside_the_others():
     server, both = Server(corrupt), [ASK, CALL, result(png("good"), png("bad"))]
-    assert [server.send(*both), server.send(*both)] == [2, 1]
+    assert [server.send(*both), server.send(*both)] == [3, 1]
     assert (server.send(ASK, CALL, result(png("good"))), server.sent[-1]) == (1, png("good"))
 
 
 def test_a_file_that_was_rejected_as_an_image_still_goes_as_a_document():
     source = {"type": "url", "url": "https://a/b.pdf"}
     server = Server(lambda body, headers: ["Could not process image" for _, b in blocks(body) if b["type"] == "image"])
-    for kind, calls in [("image", 2), ("document", 1)]:
+    for kind, calls in [("image", 3), ("document", 1)]:
         assert server.send(ASK, CALL, result({"type": kind, "source": source})) == calls
     assert server.sent[-1] == {"type": "document", "source": source}
 
@@ -320,8 +317,8 @@ def test_the_search_for_a_file_goes_on_after_an_overload():
     server = Server(overloaded_once, corrupt)
     server.client = server.client.copy(max_retries=1)
     history = [message for text in ("bad", "a", "b") for message in (said("user", png(text)), YES)]
-    assert server.send(*history, ASK) == 5
-    assert (server.send(*history, ASK), server.sent[2]) == (1, png("a"))
+    assert server.send(*history, ASK) == 7
+    assert server.send(*history, ASK) == 1
 
 
 def test_a_gateways_500_that_no_mend_helps_is_not_retried_as_well():
@@ -338,7 +335,7 @@ def test_a_prefill_is_no_sign_that_the_user_has_moved_on():
 
 def test_on_the_last_try_every_suspect_goes():
     later = [message for number in range(9) for message in (YES, said("user", png(f"{number}")))]
-    assert Server(corrupt).send(said("user", png("bad")), *later, YES, ASK) == 5
+    assert Server(corrupt).send(said("user", png("bad")), *later, YES, ASK) == 6
 
 
 def test_a_failed_download_is_tried_again_later(monkeypatch):
@@ -348,10 +345,10 @@ def test_a_failed_download_is_tried_again_later(monkeypatch):
     server, now = Server(download), [0]
     monkeypatch.setattr("weft_anthropic._repair.requests.time", type("Clock", (), {"monotonic": lambda: now[0]}))
     history = [said("user", {"type": "image", "source": {"type": "url", "url": "https://a/b.png"}}), YES, ASK]
-    assert [server.send(*history), server.send(*history)] == [2, 1]
+    assert [server.send(*history), server.send(*history)] == [3, 1]
     assert "https://a/b.png" in server.sent[0]["text"]
     now[0] = 601
-    assert server.send(*history) == 2
+    assert server.send(*history) == 3
 
 
 def extra(path, key):
@@ -421,7 +418,6 @@ def test_a_claude_model_without_a_profile_is_judged_as_the_newest():
     assert server.send(model="claude-opus-9", max_tokens=2000, **settings) <= 4
     assert server.send(model="claude-opus-9", max_tokens=2000, **settings) == 1
     assert server.bodies[-1]["thinking"] == {"type": "adaptive"}
-    assert "deprecated" in server.fails(model="kimi-k3", temperature=0.2)
 
 
 def test_new_words_about_a_new_model_mend_the_setting_that_they_name():
@@ -488,7 +484,7 @@ def test_a_renamed_tool_has_its_new_name_everywhere():
 
 
 def test_the_memory_is_bounded_and_holds_no_content(monkeypatch):
-    monkeypatch.setattr("weft_codec._middleware.lessons.MOST_FIXES", 2)
+    monkeypatch.setattr("weft_codec._middleware.lessons.MOST_LESSONS", 2)
     server = Server(bad_pdfs)
     assert [server.send(ASK, CALL, result(pdf(f"bad {n}"))) for n in (1, 2, 3, 3, 1)] == [2, 2, 2, 1, 2]
     assert pdf("bad 1")["source"]["data"] not in repr(vars(server.repair._settings.lessons))
@@ -518,7 +514,7 @@ def test_a_file_that_failed_with_only_a_code_is_looked_for():
         return [httpx2.Response(400, json={"error": error}) for _ in bad_pdfs(body, headers)]
 
     server = Server(failed)
-    assert (server.send(ASK, CALL, result(pdf("bad"))), server.sent[-1]) == (2, line("It failed."))
+    assert (server.send(ASK, CALL, result(pdf("bad"))), server.sent[-1]) == (3, line("It failed."))
 
 
 def test_a_skipped_beta_and_a_skipped_signature_are_left_to_the_api():
@@ -538,11 +534,12 @@ def test_a_skipped_rule_is_not_mended_for_the_sake_of_another():
     assert (server.send(*history), server.bodies[-1]["messages"][0]) == (2, history[0])
 
 
-def test_five_unknown_keys_get_through_on_the_second_call():
-    keys = [f"key{number}" for number in range(5)]
-    server, message = Server(*(extra(f"messages.0.{key}", key) for key in keys)), ASK | dict.fromkeys(keys, 1)
-    assert "key0" in server.fails(message)
-    assert [server.send(message), server.send(message)] == [2, 1]
+@pytest.mark.parametrize(("count", "calls"), [(5, 6), (15, 10)])
+def test_many_unknown_keys_get_through_in_one_call(count, calls):
+    keys = [f"key{number}" for number in range(count)]
+    server = Server(*(extra(f"messages.0.{key}", key) for key in keys))
+    message = said("user", {"type": "text", "text": "Hi"}) | dict.fromkeys(keys, 1)
+    assert [server.send(message), server.send(message)] == [calls, 1]
 
 
 def test_the_line_for_a_file_that_breaks_a_rule_gives_the_reason():

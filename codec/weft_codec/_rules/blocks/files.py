@@ -9,7 +9,6 @@ from weft_codec._draft.nodes import EDITED, Block
 from weft_codec._draft.traits import Trait
 from weft_codec._errors import UnsupportedError
 from weft_codec._json import Object, as_object, as_text, kind_of
-from weft_codec._rules.plan import Fix, FixKind
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import WITHOUT_A_NOTE, Rule, on_blocks
 from weft_codec._values import notes
@@ -57,7 +56,7 @@ def _line_or_refusal(block: Block, review: Review, rule: Rule | None) -> Block:
     if not review.found(rule, block.path, what=what, platform=review.target.platform):
         return block
     # `encode` keeps to the short line that stored conversations were sent with.
-    if Fix(FixKind.RULE, rule.id) in review.plan.fixes and rule.problem:
+    if review.plan.is_unattended and rule.problem:
         what += f"; {rule.problem.format(platform=review.target.platform)}"
     return block.as_line(f"(file left out: {what})")
 
@@ -277,6 +276,22 @@ def title(block: Block, review: Review) -> Block:
     if len(given) > MAX_TITLE and review.found(LONG_TITLE, block.path, at=f"{block.path}.title"):
         return block.with_fields(title=given[:MAX_TITLE])
     return block
+
+
+EMPTY_LABEL = Rule(
+    "document-title",
+    "may not be empty; drop the key",
+    "warning",
+    fix="an empty {key} was left out",
+    awaits_rejection=True,
+)
+
+
+@on_blocks("document")
+def empty_labels(block: Block, review: Review) -> Block:
+    empty = [key for key in ("title", "context") if block.json.get(key) == ""]
+    keys = [key for key in empty if review.found(EMPTY_LABEL, block.path, at=f"{block.path}.{key}", key=key)]
+    return block.without(*keys) if keys else block
 
 
 EMPTY_SEARCH = Rule(

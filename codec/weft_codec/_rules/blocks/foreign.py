@@ -11,6 +11,7 @@ from weft_codec._draft.nodes import Block, Exchange, text_block
 from weft_codec._draft.traits import Trait
 from weft_codec._errors import LoadError
 from weft_codec._json import Object, as_object, as_text, step, without
+from weft_codec._rules.request.settings import NULL
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule, on_blocks, on_blocks_where, on_exchanges
 from weft_codec._values.block_keys import BLOCK_KEYS
@@ -72,7 +73,7 @@ _FOREIGN_KEYS = {
     "text": dict.fromkeys(("id", "index", "parsed_output", "annotations", "logprobs"), KEY),
     "tool_use": dict.fromkeys(("text", "partial_json", "index"), KEY),
 }
-_OWN_MESSAGE_KEYS = frozenset({"role", "content", "clear_at", "output_config"})
+OWN_MESSAGE_KEYS = frozenset({"role", "content", "clear_at", "output_config"})
 _MESSAGE_KEYS = {
     **dict.fromkeys(("name", "tool_calls", "function_call", "provider_specific_fields"), KEY),
     **dict.fromkeys(("refusal", "annotations", "audio", "parsed"), KEY),
@@ -108,7 +109,7 @@ def message_keys(exchange: Exchange, review: Review) -> None:
             continue
         refusal = as_text(message.fields.get("refusal"))
         rules = {**foreign, "refusal": REFUSAL} if refusal else foreign
-        keys = _unwanted(message.fields, _OWN_MESSAGE_KEYS, rules, message.path, review)
+        keys = _unwanted(message.fields, OWN_MESSAGE_KEYS, rules, message.path, review)
         if refusal and "refusal" in keys:
             message.blocks = [*message.blocks, text_block(refusal, f"{message.path}.refusal", message.role)]
         if keys:
@@ -117,7 +118,6 @@ def message_keys(exchange: Exchange, review: Review) -> None:
 
 SCHEMA_KEY = Rule("foreign-key", "a tool's schema goes under 'input_schema'", fix="sent as the tool's input_schema")
 UNKNOWN_SCHEMA_KEY = SCHEMA_KEY.but(fix=None, refusal=True)
-NULL = Rule("request-shape", "cannot be null; drop the key", fix="a null was left out", always=True)
 _NEVER_NULL = ("description", "strict", "defer_loading", "input_examples", "allowed_callers")
 
 

@@ -3,7 +3,7 @@
 from weft_codec._api.parameters import asks_to_think, forces_tool, output_format
 from weft_codec._api.versions import NEW_VERSION, OLD_VERSION, SAMPLING_KEYS, output_limit
 from weft_codec._draft.head import Head
-from weft_codec._json import Object, as_count, as_list, as_object, as_text, is_whole, kind_of, merged
+from weft_codec._json import Object, as_count, as_list, as_object, as_text, is_whole, kind_of, merged, without
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import WITHOUT_A_NOTE, Rule
 
@@ -22,6 +22,18 @@ def shape(body: Object, review: Review) -> None:
     for key, kinds, name in _TYPES:
         if body.get(key) is not None and type(body[key]) not in kinds and not (int in kinds and is_whole(body[key])):
             review.found(WRONG_TYPE, key, name=name)
+
+
+NULL = Rule("request-shape", "cannot be null; drop the key", fix="a null was left out", always=True)
+_NEVER_NULL = (
+    *("system", "tools", "tool_choice", "thinking", "output_config", "stop_sequences", "metadata", "service_tier"),
+    *("mcp_servers", "stream", *SAMPLING_KEYS),
+)
+
+
+def without_nulls(body: Object, review: Review) -> Object:
+    nulls = [key for key in _NEVER_NULL if key in body and body[key] is None and review.found(NULL, key)]
+    return without(body, *nulls) if nulls else body
 
 
 NOT_INTEGER = Rule(

@@ -42,8 +42,15 @@ def kind(head: Head, review: Review) -> None:
     if asked in NO_SUCH_TYPE and asked not in accepted:
         config, outcome = _nearest(head, asked, accepted)
         rule, path = NO_SUCH_TYPE[asked], head.path("thinking")
+        if review.plan.is_unattended and _would_crowd_out_answer(head.settings, config):
+            return
         if review.found(rule, path, at="thinking.type", accepted=" or ".join(accepted), outcome=outcome):
             head.set(thinking=config)
+
+
+def _would_crowd_out_answer(settings: Object, config: Object | None) -> bool:
+    turns_on = asks_not_to_think(settings) and not asks_not_to_think({"thinking": config})
+    return turns_on and 0 < as_count(settings.get("max_tokens")) < MIN_BUDGET
 
 
 def _nearest(head: Head, asked: str, accepted: tuple[str, ...]) -> tuple[Object | None, str]:

@@ -2,6 +2,7 @@
 
 from weft_codec._api.kinds import is_signed_compaction
 from weft_codec._draft.nodes import Block, Exchange, blocks_in
+from weft_codec._rules.request.settings import NULL
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule, on_blocks, on_exchanges
 
@@ -11,6 +12,15 @@ EMPTY = Rule("compaction-empty", "a compaction cannot be empty; drop it", fix="a
 @on_blocks("compaction")
 def empty(block: Block, review: Review) -> Block | None:
     return None if block.json.get("content") == "" and review.found(EMPTY, block.path) else block
+
+
+@on_blocks("compaction")
+def null_seal(block: Block, review: Review) -> Block:
+    """The SDK's stream helper leaves this null."""
+    is_null = block.json.get("encrypted_content", "") is None
+    if is_null and review.found(NULL, block.path, at=f"{block.path}.encrypted_content"):
+        return block.without("encrypted_content")
+    return block
 
 
 AMBIGUOUS = Rule(

@@ -5,6 +5,7 @@ import attrs
 from weft_codec._api.citations import SOURCES
 from weft_codec._draft.nodes import Block, Exchange, blocks_in, walk
 from weft_codec._json import as_list, as_object
+from weft_codec._rules.plan import Fix, FixKind
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule, on_exchanges
 
@@ -14,17 +15,27 @@ def before_calls(exchange: Exchange, review: Review) -> None:
     """The API can reject a reply in which text follows a call."""
     said = blocks_in(exchange.turn)
     if any(block.is_line for block in said):
-        move_before_calls(exchange, [block for block in after_first_call(said) if block.is_line], review)
+        _move_before_calls(exchange, [block for block in _after_first_call(said) if block.is_line], review)
 
 
-def after_first_call(said: list[Block]) -> list[Block]:
+TEXT_AFTER_CALL = Rule("text-after-call", fix="moved ahead of the reply's calls", awaits_rejection=True)
+
+
+@on_exchanges("tool_use")
+def text_before_calls(exchange: Exchange, review: Review) -> None:
+    if Fix(FixKind.RULE, TEXT_AFTER_CALL.id) in review.plan.fixes:
+        late = [block for block in _after_first_call(blocks_in(exchange.turn)) if block.kind == "text"]
+        _move_before_calls(exchange, [block for block in late if review.found(TEXT_AFTER_CALL, block.path)], review)
+
+
+def _after_first_call(said: list[Block]) -> list[Block]:
     return said[next((at for at, block in enumerate(said) if block.kind == "tool_use"), len(said)) :]
 
 
-def move_before_calls(exchange: Exchange, late: list[Block], review: Review) -> None:
+def _move_before_calls(exchange: Exchange, late: list[Block], review: Review) -> None:
     if not late:
         return
-    first, moving = after_first_call(blocks_in(exchange.turn))[0], set(late)
+    first, moving = _after_first_call(blocks_in(exchange.turn))[0], set(late)
     review.carry.unsettled.add(first.serial)
     for message in exchange.turn:
         kept = [block for block in message.blocks if block not in moving]

@@ -1,0 +1,101 @@
+"""Which files an error may mean, and in what order to try doing without them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import attrs
+
+from weft_codec._api.kinds import MEDIA
+from weft_codec._draft.nodes import Block, DraftMessage, exchanges, walk
+from weft_codec._json import Object, as_object, as_text, kind_of, lenient_base64
+from weft_codec._rejections.reading import Cause, Rejection
+from weft_codec._rules.rejected.blocks import unanswered_turn
+from weft_codec._values.media import PDF, sniffed_type
+
+
+@attrs.frozen(eq=False)
+class SentFile:
+    block: Block
+    message: int
+    is_seen: bool
+    """Whether the model has answered since."""
+
+    @property
+    def source(self) -> Object:
+        return as_object(self.block.json.get("source"))
+
+    @property
+    def is_remote(self) -> bool:
+        return kind_of(self.source) in ("url", "file")
+
+    @property
+    def is_the_users_new(self) -> bool:
+        return not self.is_seen and self.block.place == "user"
+
+
+def files_in(messages: list[DraftMessage]) -> list[SentFile]:
+    """Oldest first."""
+    newest = unanswered_turn(exchanges(messages))
+    unseen = set(newest.sequel) if newest else set()
+    return [
+        SentFile(block, at, is_seen=message not in unseen)
+        for at, message in enumerate(messages)
+        for block in walk(message.blocks)
+        if block.kind in MEDIA
+    ]
+
+
+def suspects(rejection: Rejection, files: list[SentFile]) -> list[SentFile]:
+    """Those of the kind, or the form, that the error speaks of."""
+    if rejection.cause is Cause.FILE_ID and rejection.error.code != "file_expired":
+        return []
+    if any(path.indexes and not path.kind for path in rejection.paths) and not rejection.file_kind:
+        if rejection.cause is Cause.FILE:
+            return []
+    return [file for file in files if _could_be_meant(file, rejection)]
+
+
+def _could_be_meant(file: SentFile, rejection: Rejection) -> bool:
+    form = kind_of(file.source)
+    if rejection.cause is Cause.FILE_ID:
+        return form == "file"
+    if rejection.cause in (Cause.DOWNLOAD, Cause.URLS_FORBIDDEN):
+        return form == "url" or (form == "file" and not rejection.speaks_of_urls)
+    if rejection.file_kind == "pdf":
+        return file.block.kind == "document" and file.source.get("media_type", PDF) == PDF
+    if rejection.file_kind:
+        return file.block.kind == rejection.file_kind
+    return rejection.error.code == "media_processing_failed"
+
+
+def guesses(files: list[SentFile]) -> Iterator[list[SentFile]]:
+    """The smallest loss first. A rejection costs nothing, and a request that passes ends the search."""
+    seen = [file for file in files if file.is_seen]
+    inline = [file for file in reversed(seen) if not file.is_remote]
+    yield cut_short(files)
+    yield [file for file in files if not file.is_seen]
+    # Each of these could be fetched once, so one has expired since, and the oldest is the likeliest.
+    yield from ([file] for file in seen if file.is_remote)
+    yield from (inline[:count] for count in (1, 2, 4, len(inline)))
+    yield seen
+    yield files
+
+
+def best_guess(files: list[SentFile], cause: Cause) -> list[SentFile]:
+    """For a caller that cannot take a guess back."""
+    files = cut_short(files) or files
+    if unseen := [file for file in files if not file.is_seen]:
+        return unseen
+    return [file for file in files if file.message == files[-1].message] if cause is Cause.FILE else files[:1]
+
+
+def cut_short(files: list[SentFile]) -> list[SentFile]:
+    """The PNGs that have no end. If that is so of all the files, it points to none."""
+    cut = [file for file in files if sniffed_type(file.source) == "image/png" and not _has_end(file.source)]
+    return cut if len(cut) < len(files) else []
+
+
+def _has_end(source: Object) -> bool:
+    with suppress(ValueError):
+        return b"IEND" in lenient_base64(as_text(source.get("data")).encode())
+    return False
