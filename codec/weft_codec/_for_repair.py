@@ -6,18 +6,14 @@ from weft_codec._middleware.cut_streams import CutDetector
 from weft_codec._middleware.restorer import Restorer
 from weft_codec._middleware.tries import Settings, Tries, outgoing_of
 from weft_codec._rejections.case import Left
-from weft_codec._rejections.mending import Mended
 from weft_codec._rejections.reading import Rejection, read_rejection
-from weft_codec._values.notes import RuleId
 
 __all__ = [
     "Alias",
     "CutDetector",
     "Left",
-    "Mended",
     "Rejection",
     "Restorer",
-    "RuleId",
     "Settings",
     "Tries",
     "mend_batch",

@@ -43,6 +43,11 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        # Under the command `run`, importing the SDK imports `Repair`, so none of our modules may be half loaded then.
+        import_module("anthropic")
+        sdk = import_module(f"{__name__}._sdk")
+        if name.endswith("Model") and not sdk.RUNS_MODELS:
+            return sdk.ModelNeedsNewerSdk
         return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
 
     def __dir__() -> list[str]:

@@ -11,14 +11,13 @@ _SETTINGS = ("options.", "params.", "thinking", "effort")
 
 
 class NoteLog:
-    def __init__(self, *, warns_of_all: bool = False) -> None:
-        self._warns_of_all = warns_of_all
+    def __init__(self) -> None:
         self._warned: dict[tuple[str, str], object] = {}
 
     def notes(self, owner: object, notes: Iterable[Note]) -> None:
         for note in notes:
             is_setting = note.path.startswith(_SETTINGS)
-            matters = self._warns_of_all or is_setting or loses_content(note)
+            matters = is_setting or loses_content(note)
             warns = matters and self._is_first((note.rule, note.path if is_setting else ""))
             _log.log(logging.WARNING if warns else logging.DEBUG, "%r: %s", owner, note)
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
 import anthropic
-import httpx2
 
+from weft_anthropic._sdk import http
 from weft_codec import StatusError, StreamError, decode_error
 from weft_codec._for_shell import is_transient_entry
 
@@ -33,7 +33,7 @@ def retry_after(error: BaseException | None) -> float | None:
     return retry_after_of(source.response, source.body)
 
 
-def retry_after_of(response: httpx2.Response, body: object = None) -> float | None:
+def retry_after_of(response: http.Response, body: object = None) -> float | None:
     headers = response.headers
     wait = decode_error(response.status_code, body, headers).retry_after
     # A date needs the clock, which the codec does not read.

@@ -6,7 +6,19 @@ from contextlib import ExitStack, contextmanager
 import pytest
 import trustme
 
-from tests.shell.support import HTTPX2, Driver, eventually
+from tests.shell.support import HTTPX2, SDK, Driver, eventually
+from weft_codec import WeftError
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """On an SDK that `Model` refuses, a test that builds one is skipped."""
+    try:
+        return (yield)
+    except WeftError as error:
+        if SDK < (2, 6) and "needs anthropic" in str(error):
+            pytest.skip(str(error))
+        raise
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ from contextlib import suppress
 from itertools import chain
 
 import anthropic
-import httpx2
 import pytest
 
 from weft_anthropic import AsyncModel, AsyncModelStream, Model, ModelStream
+from weft_anthropic._sdk import http
 from weft_anthropic.testing import FakeAPI, Fault
 from weft_anthropic.testing._server import Server
 from weft_codec import ModelRequest, user
@@ -21,7 +21,13 @@ from weft_codec import ModelRequest, user
 NAME = "claude-sonnet-4-6"
 KEY = "fake-key-0123456789"
 HELLO = ModelRequest([user("Hello")])
-HTTPX2 = tuple(map(int, httpx2.__version__.split(".")[:2]))
+HTTPX2 = tuple(map(int, http.__version__.split(".")[:2]))
+SDK = tuple(map(int, anthropic.__version__.split(".")[:2]))
+
+
+def needs_sdk(major, minor, what):
+    return pytest.mark.skipif((major, minor) > SDK, reason=f"this SDK lacks {what}")
+
 
 SHORT = 0.4
 """A limit that a test means to outlast."""

@@ -6,10 +6,11 @@ import time
 from email.utils import formatdate
 
 import anthropic
+import httpx2
 import pytest
 import tenacity
 
-from tests.shell.support import HELLO, KEY, error_status, followed_by, spoiled
+from tests.shell.support import HELLO, KEY, SDK, error_status, followed_by, spoiled
 from weft_anthropic import RequestsDeniedError, StreamDeadlineError, StreamIdleError, retry_after, retryable
 from weft_anthropic.testing import Fault
 from weft_anthropic.testing._wire import Reset
@@ -37,10 +38,13 @@ def failure(model, kind):
     return caught.value
 
 
+BROKEN_OFF = anthropic.APIConnectionError if SDK >= (2, 25) else (anthropic.APIConnectionError, httpx2.TransportError)
+
+
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        pytest.param(Fault.cut(WITH_CALL, after=-2, reset=True), anthropic.APIConnectionError, id="reset"),
+        pytest.param(Fault.cut(WITH_CALL, after=-2, reset=True), BROKEN_OFF, id="reset"),
         pytest.param(Fault.cut(WITH_CALL, after=-2), type(None), id="clean early end"),
         pytest.param(Fault.error_event(WITH_CALL, after=-2), anthropic.APIStatusError, id="error event"),
     ],

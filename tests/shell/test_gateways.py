@@ -4,7 +4,7 @@ import anthropic
 import httpx2
 import pytest
 
-from tests.shell.support import HELLO, KEY, SHORT, spoiled
+from tests.shell.support import HELLO, KEY, SHORT, needs_sdk, spoiled
 from weft_anthropic import StreamIdleError, retryable
 from weft_anthropic.testing import Fault
 from weft_codec import ContextOverflowError, ModelFinish, ModelRequest, Thinking, assistant, user
@@ -45,6 +45,7 @@ def test_the_sdks_fallback_middleware_falls_back(drive):
     assert (finish.text, finish.model) == ("From the other.", "claude-opus-4-8")
 
 
+@needs_sdk(2, 25, "this middleware")
 def test_the_sdks_resuming_middleware_resumes(drive):
     paused = ModelFinish(
         "paused", message=assistant("One. "), stop_details={"resumption": {"type": "available", "token": "t"}}

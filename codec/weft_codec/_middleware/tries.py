@@ -22,6 +22,7 @@ from weft_codec._rules.plan import ALL_ERRORS, Fix, FixKind, Plan
 from weft_codec._values.profiles import Platform
 
 MOST_SENDS = 10
+_RENAMING = frozenset({"tool-name-pattern", "schema-root-combinator", "schema-property-key"})
 _CREDENTIALS = ("x-api-key", "authorization", "api-key")
 
 
@@ -46,6 +47,8 @@ class Settings:
     platform: Platform | None
     skipped: frozenset[str]
     is_dry_run: bool
+    opaque: tuple[Platform, ...] = ()
+    """The platforms whose replies cannot be changed, so that no tool may be renamed there."""
     lessons: Lessons = attrs.Factory(Lessons)
     interrupted: dict[object, Interrupted] = attrs.Factory(dict)
 
@@ -78,16 +81,19 @@ class Tries:
     | ON_TRUST | does not | CHECKING |
     | CHECKING | | MENDED: on from the lessons, and if that leads nowhere, from the app's own request |
 
-    `call` is the same for all the SDK's attempts at one request, and `now` is the time in seconds.
+    `call` is the same for all the SDK's attempts at one request, and `now` is the time in seconds. With
+    `recalls`, it begins from the lessons that hold.
     """
 
-    def __init__(self, settings: Settings, body: Object, headers: Mapping[str, str], call: object, now: float) -> None:
+    def __init__(
+        self, settings: Settings, body: Object, headers: Mapping[str, str], call: object, now: float, *, recalls: bool
+    ) -> None:
         self._settings, self._now = settings, now
         model, version = as_text(body.get("model"))[:200], version_of(body, headers) or ""
         self._endpoint = Endpoint(model, version, frozenset(betas_of(body, headers)))
         self._call = (call, self._endpoint)
         self._conversation = Conversation(body.get("messages"), "".join(header(headers, n) for n in _CREDENTIALS))
-        self._lessons = settings.lessons.about(self._endpoint, self._conversation, now)
+        self._lessons = settings.lessons.about(self._endpoint, self._conversation, now) if recalls else []
         self._leads: list[Lead] = []
         """The last is the one to follow."""
 
@@ -103,9 +109,13 @@ class Tries:
         self.sending = own = unchanged(self._outgoing)
         if self._progress.plan.fixes:
             with suppress(LoadError):
-                self.sending = mend(self._outgoing, self._progress.plan)
+                self.sending = mend(self._outgoing, self._allowed(self._progress.plan))
         self.state = State.AS_GIVEN if self.sending.sends_the_same(own) else State.ON_TRUST
         self._lessons = [lesson for lesson in self._lessons if not self.sending.used.isdisjoint(dict(lesson.fixes))]
+
+    def _allowed(self, plan: Plan) -> Plan:
+        is_opaque = self._outgoing.platform in self._settings.opaque
+        return attrs.evolve(plan, skipped=plan.skipped | _RENAMING) if is_opaque else plan
 
     @property
     def is_own(self) -> bool:
@@ -136,6 +146,7 @@ class Tries:
 
     def _step(self, lead: Lead) -> Step | Left:
         plan, next_guess = lead.progress.facing(lead.rejection)
+        plan = self._allowed(plan)
         if self._settings.is_dry_run:
             next_guess = 1
         sends_left, waiting = MOST_SENDS - self._rejections, self._settings.lessons.waiting

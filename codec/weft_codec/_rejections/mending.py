@@ -58,6 +58,13 @@ class Mended:
     used: frozenset[Fix] = frozenset()
     """The fixes that decided something."""
 
+    @property
+    def rules(self) -> set[str]:
+        """The ids of all that was done, with those that only set a header and so have no note."""
+        unnoted = {FixKind.BETA: "beta-missing", FixKind.OLDER_VERSION: "older-version"}
+        quiet = [str(PIN.name) if fix == PIN else unnoted.get(fix.kind) for fix in self.used]
+        return {*(note.rule for note in self.notes), *filter(None, quiet)}
+
     def sends_the_same(self, other: "Mended") -> bool:
         return self.headers == other.headers and (self.body is other.body or self.body == other.body)
 

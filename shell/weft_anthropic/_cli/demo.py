@@ -6,10 +6,10 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 
 import anthropic
-import httpx2
 
 from weft_anthropic import Model, RequestsDeniedError
 from weft_anthropic._cli.terminal import say, warn, write
+from weft_anthropic._sdk import http
 from weft_anthropic.testing import FakeAPI
 from weft_codec import (
     Message,
@@ -41,13 +41,13 @@ def demo_command(args: Namespace) -> int:
             with Model(args.model, thinking=_THINKING) as model:
                 return _converse(model)
         # A proxy named in the environment must not get loopback traffic.
-        with FakeAPI(_script).serve() as url, httpx2.Client(trust_env=False) as http:
+        with FakeAPI(_script).serve() as url, http.Client(trust_env=False) as pool:
             say(f"Talking through the real SDK to a scripted API on loopback, at {url}. No model is called.")
-            client = anthropic.Anthropic(api_key="fake-key", base_url=url, http_client=http)
+            client = anthropic.Anthropic(api_key="fake-key", base_url=url, http_client=pool)
             return _converse(Model(args.model, client=client, thinking=_THINKING))
-    except (WeftError, anthropic.AnthropicError, httpx2.InvalidURL) as error:
+    except (WeftError, anthropic.AnthropicError, http.InvalidURL) as error:
         warn(f"weft-anthropic: {error}")
-        return 2 if type(error) in (WeftError, RequestsDeniedError, httpx2.InvalidURL) else 1
+        return 2 if type(error) in (WeftError, RequestsDeniedError, http.InvalidURL) else 1
 
 
 def _script(request: ModelRequest) -> Message:

@@ -4,18 +4,21 @@ import argparse
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import NoReturn, get_args
 
 from weft_anthropic._cli import commands
 from weft_anthropic._cli.readers import UnreadableError
+from weft_anthropic._cli.run import run_command
 from weft_anthropic._cli.terminal import UnwritableError, say, warn, write
 from weft_codec import EncodeError, Options
+from weft_codec._for_shell import RuleId
 
 _STATUS = """\
 A file may be - for standard input. The exit status is 0 when all is well; 1 for an error
 finding, a refused request, a difference or a broken stream; 2 for bad usage or an unreadable file."""
 _EXAMPLES = {
     "demo": "demo",
+    "run": "run --skip sampling-model gunicorn app:app",
     "encode": "encode transcript.json --model claude-sonnet-5",
     "decode": "decode reply.sse --events",
     "lint": "lint request.json batch.jsonl --header anthropic-version:2023-06-01",
@@ -66,6 +69,13 @@ def _model(text: str) -> str:
     return text
 
 
+def _rules(text: str) -> list[str]:
+    ids = [name.strip() for name in text.split(",")]
+    if unknown := [name for name in ids if name not in get_args(RuleId)]:
+        raise argparse.ArgumentTypeError(f"{unknown[0]!r} is not the id of a rule")
+    return ids
+
+
 def _port(text: str) -> int:
     if not (text.isdecimal() and len(text) < 6 and int(text) < 65536):
         raise argparse.ArgumentTypeError("must be a number from 0 to 65535")
@@ -92,6 +102,10 @@ def _parser() -> argparse.ArgumentParser:
     demo = command("demo", _with_sdk("demo"), "stream a tool conversation, with a scripted API unless --live")
     demo.add_argument("--live", action="store_true", help="call Anthropic, with the key in ANTHROPIC_API_KEY")
     demo.add_argument("--model", type=_model, default="claude-sonnet-5", help="default: %(default)s")
+    run = command("run", run_command, "run a Python program with Repair installed; its exit status is the program's")
+    run.add_argument("--dry-run", action="store_true", help="only log what would be mended")
+    run.add_argument("--skip", type=_rules, action="extend", default=[], metavar="RULE", help="leave it to the API")
+    run.add_argument("command", metavar="COMMAND...", nargs=argparse.REMAINDER, help="the program and its arguments")
     encode = command("encode", commands.encode_command, "print the request body for a stored transcript")
     encode.add_argument("transcript", metavar="TRANSCRIPT", help="a JSON list of messages, as dump_messages writes")
     encode.add_argument("--model", type=_model, required=True, help="a model's id, such as claude-sonnet-5")

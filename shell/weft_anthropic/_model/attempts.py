@@ -15,12 +15,13 @@ from weft_anthropic._model.causes import is_of_the_exchange
 from weft_anthropic._model.delays import shortest_delay
 from weft_anthropic._model.waits import WAITING, watch_connection
 from weft_anthropic._retries import retryable
+from weft_anthropic._sdk import ModelMiddleware, is_opaque
 
 _MB = 1_000_000
 _ERRORS: dict[int, type[anthropic.APIStatusError]] = {429: anthropic.RateLimitError, 529: anthropic.OverloadedError}
 
 
-class Attempts(anthropic.Middleware):
+class Attempts(ModelMiddleware):
     def __init__(self, max_retries: int) -> None:
         self._max_retries = max_retries
 
@@ -107,7 +108,7 @@ class _Meter:
     def __init__(self, original: httpx2.Response, call: Call) -> None:
         self._original, self._call, self._is_success = original, call, original.is_success
         self._limit = 128 * _MB if self._is_success and call.streams else _MB
-        self._size = 0
+        self._size, self._has_lines = 0, not is_opaque(original)
         self._held: list[bytes] = []
 
     def _take(self, chunk: bytes) -> bytes:
@@ -118,7 +119,7 @@ class _Meter:
         if self._size > self._limit:
             self._held.append(chunk[: self._limit - self._size])
             raise HaltError(f"The reply is larger than the limit of {self._limit // _MB} MB")
-        if not self._held and chunk.endswith(b"\n"):
+        if not self._held and (chunk.endswith(b"\n") or not self._has_lines):
             return chunk
         self._held.append(chunk)
         return self._rest() if b"\n" in chunk or b"\r" in chunk else b""

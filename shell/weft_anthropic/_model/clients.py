@@ -10,6 +10,7 @@ from attrs import field
 from weft_anthropic._errors import RequestsDeniedError
 from weft_anthropic._model.attempts import Attempts
 from weft_anthropic._model.delays import Delays
+from weft_anthropic._sdk import check_can_copy
 from weft_codec import Options, WeftError
 from weft_codec._for_shell import Platform, joined_headers
 
@@ -39,6 +40,7 @@ def adapted(client: Any) -> Any:
 def adopt(client: Any, options: Options) -> tuple[Any, Options]:
     """A copy of the caller's client that shares its connections, and the options as that client changes them."""
     platform: Platform = next((name for name, kinds in _PLATFORMS.items() if isinstance(client, kinds)), "anthropic")
+    check_can_copy(platform)
     # A request's header replaces the client's, so the codec must know the client's betas and version to keep them.
     headers = joined_headers(_own_headers(client), options.extra_headers)
     return adapted(client), attrs.evolve(options, platform=platform, extra_headers=headers)

@@ -10,6 +10,7 @@ import httpx2
 from weft_anthropic._bodies import replace_body
 from weft_anthropic._model.call import GLANCE, MARGIN, Call, OutOfTimeError, current_call
 from weft_anthropic._retries import retry_after_of
+from weft_anthropic._sdk import ModelMiddleware
 
 _JITTER = 0.25
 
@@ -23,7 +24,7 @@ def shortest_delay(response: httpx2.Response | None, retries_taken: int, *, jitt
     return asked or (1 - jitter) * min(0.5 * 2.0 ** min(retries_taken, 4), 8)
 
 
-class Delays(anthropic.Middleware):
+class Delays(ModelMiddleware):
     """Sleeps in the place of a sync client, whose own sleep nothing could end.
 
     It is the outermost middleware, so the caller's own see each answer at once and as it came.

@@ -1,4 +1,4 @@
-"""`Repair`: sends a request as it is, and mends it only when the API has rejected it. adr/0016 has the reasons."""
+"""`Repair`: mends a request only for a fault that the API has rejected. adr/0016 has the reasons."""
 
 import inspect
 from collections.abc import Callable, Iterable
@@ -6,13 +6,12 @@ from typing import Any, Self, get_args
 
 import anthropic
 
-from weft_anthropic._logs import NoteLog
 from weft_anthropic._repair import installing
 from weft_anthropic._repair.replies import is_failure, needs_body
-from weft_anthropic._repair.requests import BATCH, COUNT, CREATE, Sender, mended_batch, route_of
+from weft_anthropic._repair.requests import BATCH, COUNT, CREATE, Sender, Shared, mended_batch, route_of
 from weft_codec import EncodeError, Note
-from weft_codec._for_repair import RuleId, Settings
-from weft_codec._for_shell import Platform
+from weft_codec._for_repair import Settings
+from weft_codec._for_shell import Platform, RuleId
 
 
 class Repair(anthropic.Middleware):
@@ -36,11 +35,10 @@ class Repair(anthropic.Middleware):
             raise TypeError(f"on_notes: must be a function that is not async, or None, not {on_notes!r:.80}")
         if platform is not None and platform not in get_args(Platform):
             raise EncodeError(f"must be one of {', '.join(get_args(Platform))}, not {platform!r}", path="platform")
-        self._settings = Settings(platform, _rule_ids(skip), dry_run)
-        self._dry_run, self._on_notes, self._log = dry_run, on_notes, NoteLog(warns_of_all=True)
+        self._shared = Shared(Settings(platform, _rule_ids(skip), dry_run), on_notes)
 
     def __repr__(self) -> str:
-        return "Repair(dry_run=True)" if self._dry_run else "Repair()"
+        return "Repair(dry_run=True)" if self._shared.settings.is_dry_run else "Repair()"
 
     def install(self) -> Self:
         """Add this to every client of the SDK's that is built from now on, unless it has a `Repair` of its own."""
@@ -53,8 +51,8 @@ class Repair(anthropic.Middleware):
 
     def handle(self, request: anthropic.APIRequest, call_next: anthropic.CallNext) -> anthropic.APIResponse[Any]:
         """What a sync client calls for each attempt."""
-        if (sender := self._sender(request)) is None:
-            return call_next(self._beforehand(request))
+        if (sender := self._sender(request, call_next)) is None:
+            return call_next(self._beforehand(request, call_next))
         while True:
             try:
                 response = call_next(sender.request())
@@ -71,8 +69,8 @@ class Repair(anthropic.Middleware):
         self, request: anthropic.APIRequest, call_next: anthropic.AsyncCallNext
     ) -> anthropic.AsyncAPIResponse[Any]:
         """What an async client calls for each attempt."""
-        if (sender := self._sender(request)) is None:
-            return await call_next(self._beforehand(request))
+        if (sender := self._sender(request, call_next)) is None:
+            return await call_next(self._beforehand(request, call_next))
         while True:
             try:
                 response = await call_next(sender.request())
@@ -85,23 +83,15 @@ class Repair(anthropic.Middleware):
             if not sender.retries_response(response):
                 return sender.answer(response)
 
-    def _sender(self, request: anthropic.APIRequest) -> Sender | None:
+    def _sender(self, request: anthropic.APIRequest, client: object) -> Sender | None:
         if route_of(request) not in (CREATE, COUNT) or not isinstance(request.json, dict):
             return None
-        return Sender(request, self._settings, self._report)
+        return Sender(request, client, self._shared)
 
-    def _beforehand(self, request: anthropic.APIRequest) -> anthropic.APIRequest:
+    def _beforehand(self, request: anthropic.APIRequest, client: object) -> anthropic.APIRequest:
         if route_of(request) != BATCH or not isinstance(request.json, dict):
             return request
-        mended, notes = mended_batch(request, self._settings)
-        if not request.retries_taken:
-            self._report(notes)
-        return request if self._dry_run else mended
-
-    def _report(self, notes: tuple[Note, ...]) -> None:
-        self._log.notes(self, notes)
-        if notes and self._on_notes:
-            self._on_notes(notes)
+        return mended_batch(request, client, self._shared)
 
 
 def _rule_ids(given: Iterable[str]) -> frozenset[str]:

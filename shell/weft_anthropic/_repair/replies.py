@@ -1,36 +1,35 @@
 """A reply on its way back through `Repair`. It passes byte for byte, unless a tool was renamed."""
 
 import json
-import logging
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any, TypeAlias
 
 import anthropic
-import httpx2
 
 from weft_anthropic._bodies import replace_body
+from weft_anthropic._repair.reports import Subject, record
+from weft_anthropic._sdk import http, is_opaque
+from weft_codec import decode_error
 from weft_codec._for_repair import Alias, CutDetector, Restorer
 
 Remember: TypeAlias = Callable[[str, tuple[Alias, ...]], None] | None
 """Takes the id of a reply on a thread, and the aliases that hold for that thread."""
 
-_log = logging.getLogger("weft_anthropic")
 
-
-def _http(response: object) -> httpx2.Response | None:
+def http_of(response: object) -> http.Response | None:
     """Another middleware may answer with a ready value, such as a cached message."""
     is_response = isinstance(response, (anthropic.APIResponse, anthropic.AsyncAPIResponse))
     return getattr(response, "http_response", None) if is_response else None
 
 
 def is_failure(response: object) -> bool:
-    return (http := _http(response)) is not None and not http.is_success
+    return (answer := http_of(response)) is not None and not answer.is_success
 
 
-def _success(response: object) -> httpx2.Response | None:
-    return None if is_failure(response) else _http(response)
+def _success(response: object) -> http.Response | None:
+    return None if is_failure(response) else http_of(response)
 
 
 def needs_body(response: object, aliases: tuple[Alias, ...], *, streams: bool) -> bool:
@@ -48,10 +47,10 @@ def restore_message(response: object, aliases: tuple[Alias, ...], remember: Reme
             remember(restorer.id, aliases)
 
 
-def check_stream(response: object, *, raises: bool) -> None:
-    if (original := _success(response)) and not original.is_closed:
+def check_stream(response: object, model: object, *, raises: bool) -> None:
+    if (original := _success(response)) and not original.is_closed and not is_opaque(original):
         kind = _AsyncCheckedBody if isinstance(response, anthropic.AsyncAPIResponse) else _CheckedBody
-        replace_body(response, stream=kind(original, raises=raises))
+        replace_body(response, stream=kind(original, model, raises=raises))
 
 
 def restore_stream(response: object, aliases: tuple[Alias, ...], remember: Remember) -> None:
@@ -63,7 +62,7 @@ def restore_stream(response: object, aliases: tuple[Alias, ...], remember: Remem
 class _Front:
     """Stands in front of a response's own body."""
 
-    def __init__(self, original: httpx2.Response) -> None:
+    def __init__(self, original: http.Response) -> None:
         self._original, self._is_closed = original, False
 
     @property
@@ -80,22 +79,23 @@ class _Front:
 
 
 class _CutCheck(_Front):
-    def __init__(self, original: httpx2.Response, *, raises: bool) -> None:
+    def __init__(self, original: http.Response, model: object, *, raises: bool) -> None:
         super().__init__(original)
-        self._raises, self._detector = raises, CutDetector()
+        self._model, self._raises, self._detector = model, raises, CutDetector()
         self._raw: Any = None if "content-encoding" in original.headers else original.stream
         """With nothing to decompress, two layers are spared for each chunk."""
 
     def _end(self) -> None:
         if self._detector.is_whole or self._is_closed:
             return
+        request_id = decode_error(200, None, self._original.headers).request_id
+        record(Subject("a stream", self._model, request_id, 200), "cut" if self._raises else "would-raise")
         if self._raises:
             message = "The reply ended before its stop reason."
             raise anthropic.APIConnectionError(message=message, request=self._original.request)
-        _log.warning("Repair(dry_run=True): a stream ended before its stop reason, and would have raised")
 
 
-class _CheckedBody(_CutCheck, httpx2.SyncByteStream):
+class _CheckedBody(_CutCheck, http.SyncByteStream):
     def __iter__(self) -> Iterator[bytes]:
         for chunk in self._raw or self._original.iter_bytes():
             self._detector.feed(chunk)
@@ -103,7 +103,7 @@ class _CheckedBody(_CutCheck, httpx2.SyncByteStream):
         self._end()
 
 
-class _AsyncCheckedBody(_CutCheck, httpx2.AsyncByteStream):
+class _AsyncCheckedBody(_CutCheck, http.AsyncByteStream):
     async def __aiter__(self) -> AsyncIterator[bytes]:
         async for chunk in self._raw or self._original.aiter_bytes():
             self._detector.feed(chunk)
@@ -112,7 +112,7 @@ class _AsyncCheckedBody(_CutCheck, httpx2.AsyncByteStream):
 
 
 class _Restoration(_Front):
-    def __init__(self, original: httpx2.Response, aliases: tuple[Alias, ...], remember: Remember) -> None:
+    def __init__(self, original: http.Response, aliases: tuple[Alias, ...], remember: Remember) -> None:
         super().__init__(original)
         self._aliases, self._remember, self._restorer = aliases, remember, Restorer(aliases)
 
@@ -125,12 +125,12 @@ class _Restoration(_Front):
         return "".join(f"event: {item['type']}\ndata: {json.dumps(item)}\n\n" for item in events).encode()
 
 
-class _RestoredBody(_Restoration, httpx2.SyncByteStream):
+class _RestoredBody(_Restoration, http.SyncByteStream):
     def __iter__(self) -> Iterator[bytes]:
         yield from map(self._frames, anthropic.Stream.raw_events(self._original))
 
 
-class _AsyncRestoredBody(_Restoration, httpx2.AsyncByteStream):
+class _AsyncRestoredBody(_Restoration, http.AsyncByteStream):
     async def __aiter__(self) -> AsyncIterator[bytes]:
         async for event in anthropic.AsyncStream.raw_events(self._original):
             yield self._frames(event)

@@ -9,9 +9,9 @@ from typing import Any
 
 import anthropic
 import attrs
-import httpx2
 from attrs import field
 
+from weft_anthropic._sdk import http
 from weft_anthropic.testing._batches import Batches
 from weft_anthropic.testing._faults import Fault, ScriptedReply, play
 from weft_anthropic.testing._script import Responder, Script, described, prompt_tokens, reply_body, sets_usage
@@ -79,12 +79,12 @@ class FakeAPI:
     def client(self, *, max_retries: int = 0) -> anthropic.Anthropic:
         """A real SDK client that reaches the fake in process, for `Model(client=...)`."""
         return anthropic.Anthropic(
-            **_CLIENT, max_retries=max_retries, http_client=httpx2.Client(transport=self.transport())
+            **_CLIENT, max_retries=max_retries, http_client=http.Client(transport=self.transport())
         )
 
     def async_client(self, *, max_retries: int = 0) -> anthropic.AsyncAnthropic:
         """An async SDK client that reaches the fake in process, for `AsyncModel(client=...)`."""
-        http_client = httpx2.AsyncClient(transport=self.transport())
+        http_client = http.AsyncClient(transport=self.transport())
         return anthropic.AsyncAnthropic(**_CLIENT, max_retries=max_retries, http_client=http_client)
 
     def serve(self) -> AbstractContextManager[str]:

@@ -131,7 +131,7 @@ def assert_ends_in_order(result):
     assert result.status in (0, 1, 2)
     assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", result.out + result.err)
     if result.status == 2:
-        assert re.fullmatch(r"weft-anthropic: in\.json: .+\n", result.err)
+        assert re.fullmatch(r"(weft-anthropic: in\.json: .+\n)+", result.err)
 
 
 SPLICES = st.binary(max_size=3) | st.sampled_from(

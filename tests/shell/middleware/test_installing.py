@@ -66,3 +66,24 @@ def test_a_model_does_not_use_it(drive, repair, is_injected):
     with pytest.raises(anthropic.BadRequestError):
         drive.model(api, client=client, repair="off").generate(parse_request(DAMAGED)[0])
     assert len(api.requests) == 1
+
+
+def test_a_later_one_does_not_replace_the_one_that_a_client_was_given(repair):
+    client = FakeAPI().client().with_options(middleware=[repair])
+    later = Repair(dry_run=True).install()
+    try:
+        assert [list(built.middleware) for built in (client.copy(), FakeAPI().client())] == [[repair], [later]]
+    finally:
+        later.uninstall()
+
+
+def test_it_works_again_after_another_library_has_undone_its_own_patch():
+    constructor, repair = anthropic.Anthropic.__init__, Repair()
+    with pytest.MonkeyPatch.context() as theirs:
+        theirs.setattr(anthropic.Anthropic, "__init__", lambda self, **keywords: constructor(self, **keywords))
+        repair.install()
+    try:
+        assert list(repair.install() and FakeAPI().client().middleware) == [repair]
+    finally:
+        repair.uninstall()
+    assert anthropic.Anthropic.__init__ is constructor

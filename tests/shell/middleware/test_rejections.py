@@ -7,12 +7,12 @@ import math
 from datetime import date
 
 import anthropic
-import httpx2
 import pytest
 
 from tests.shell.middleware.support import ASK, CALL, CLEAN, DAMAGED
-from tests.shell.support import KEY
+from tests.shell.support import KEY, needs_sdk
 from weft_anthropic import Repair
+from weft_anthropic._sdk import http
 from weft_codec import decode_error, repair
 
 REPLY = {"id": "msg_1", "content": [{"type": "text", "text": "Done."}], "stop_reason": "end_turn"}
@@ -37,18 +37,18 @@ class Server:
     def __init__(self, *judges, middleware=None, is_async=False):
         self.judges, self.bodies, self.headers, self.notes = list(judges), [], [], []
         self.repair = middleware or Repair(on_notes=self.notes.extend)
-        kind, http = (
-            (anthropic.AsyncAnthropic, httpx2.AsyncClient) if is_async else (anthropic.Anthropic, httpx2.Client)
+        kind, http_kind = (
+            (anthropic.AsyncAnthropic, http.AsyncClient) if is_async else (anthropic.Anthropic, http.Client)
         )
-        http_client = http(transport=httpx2.MockTransport(self.respond))
+        http_client = http_kind(transport=http.MockTransport(self.respond))
         self.client = kind(api_key=KEY, http_client=http_client, middleware=[self.repair], max_retries=0)
 
     def respond(self, request):
         self.bodies.append(body := json.loads(request.content))
         self.headers.append(request.headers)
         for fault in (fault for judge in self.judges for fault in judge(body, request.headers)):
-            return fault if isinstance(fault, httpx2.Response) else httpx2.Response(400, json=error_body(fault))
-        return httpx2.Response(200, json=REPLY)
+            return fault if isinstance(fault, http.Response) else http.Response(400, json=error_body(fault))
+        return http.Response(200, json=REPLY)
 
     def send(self, *messages, **settings):
         """The number of calls that it took."""
@@ -175,7 +175,7 @@ def test_the_app_gets_the_answer_to_its_own_request():
 
 
 @pytest.mark.parametrize(
-    "last", ["prompt is too long: 200016 tokens > 200000 maximum", httpx2.Response(429, json=error_body("Slow down"))]
+    "last", ["prompt is too long: 200016 tokens > 200000 maximum", http.Response(429, json=error_body("Slow down"))]
 )
 def test_a_last_answer_that_the_app_must_see(last):
     assert Server(unanswered, always(last)).fails(*DAMAGED["messages"]) in (last, "Slow down")
@@ -188,6 +188,7 @@ def test_a_lesson_that_another_server_rejects_is_forgotten():
 
     claude, history = Server(unsigned), [ASK, said("assistant", thinking(""), "Yes."), ASK]
     other = Server(wants_thinking, middleware=claude.repair)
+    assert other.send(ASK, said("assistant", thinking("signed"), "Yes."), ASK) == 1
     assert [claude.send(*history), other.send(*history), other.send(*history)] == [2, 2, 1]
 
 
@@ -312,7 +313,7 @@ def test_a_lesson_does_not_stand_in_the_way_of_another_mend():
 
 def test_the_search_for_a_file_goes_on_after_an_overload():
     def overloaded_once(body, headers):
-        return [httpx2.Response(529, headers={"retry-after-ms": "1"}, json={})] if len(server.bodies) == 3 else []
+        return [http.Response(529, headers={"retry-after-ms": "1"}, json={})] if len(server.bodies) == 3 else []
 
     server = Server(overloaded_once, corrupt)
     server.client = server.client.copy(max_retries=1)
@@ -322,7 +323,7 @@ def test_the_search_for_a_file_goes_on_after_an_overload():
 
 
 def test_a_gateways_500_that_no_mend_helps_is_not_retried_as_well():
-    server = Server(always(httpx2.Response(500, json=error_body("Something is wrong."))))
+    server = Server(always(http.Response(500, json=error_body("Something is wrong."))))
     server.client = server.client.copy(max_retries=2)
     assert (server.fails(*DAMAGED["messages"]), len(server.bodies)) == ("Something is wrong.", 2)
 
@@ -444,7 +445,7 @@ def test_an_error_that_a_gateway_quotes_with_a_shifted_path(status):
     def gateway(body, headers):
         for fault in bad_pdfs(body, headers):
             quoted = json.dumps(error_body(fault.replace("content.2", "content.1")))
-            yield httpx2.Response(status, json={"error": {"message": f"litellm.BadRequestError: Anthropic - {quoted}"}})
+            yield http.Response(status, json={"error": {"message": f"litellm.BadRequestError: Anthropic - {quoted}"}})
 
     server = Server(gateway)
     server.send(said("user", "", png(), pdf("bad")), YES, ASK)
@@ -461,6 +462,7 @@ def test_what_the_sdk_cannot_serialise_is_a_rejection(value, is_async):
         server.send(temperature=math.nan)
 
 
+@needs_sdk(2, 0, "dates in a body")
 def test_what_the_sdk_sends_as_text_turns_off_no_repair():
     tool = {**TOOL, "input_schema": {"type": "object", "x-codes": {200: "ok"}, "x-since": date(2026, 1, 2)}}
     server = Server(unanswered)
@@ -487,7 +489,7 @@ def test_the_memory_is_bounded_and_holds_no_content(monkeypatch):
     monkeypatch.setattr("weft_codec._middleware.lessons.MOST_LESSONS", 2)
     server = Server(bad_pdfs)
     assert [server.send(ASK, CALL, result(pdf(f"bad {n}"))) for n in (1, 2, 3, 3, 1)] == [2, 2, 2, 1, 2]
-    assert pdf("bad 1")["source"]["data"] not in repr(vars(server.repair._settings.lessons))
+    assert pdf("bad 1")["source"]["data"] not in repr(vars(server.repair._shared.settings.lessons))
 
 
 def test_repair_alone_mends_what_one_rejection_is_about():
@@ -511,7 +513,7 @@ def test_a_file_that_failed_with_only_a_code_is_looked_for():
             "message": "It failed.",
             "details": {"error_code": "media_processing_failed"},
         }
-        return [httpx2.Response(400, json={"error": error}) for _ in bad_pdfs(body, headers)]
+        return [http.Response(400, json={"error": error}) for _ in bad_pdfs(body, headers)]
 
     server = Server(failed)
     assert (server.send(ASK, CALL, result(pdf("bad"))), server.sent[-1]) == (3, line("It failed."))

@@ -4,7 +4,6 @@ import struct
 
 import anthropic
 import attrs
-import httpx2
 import pytest
 
 from tests.shell.middleware.support import ASK, CALL, CLEAN
@@ -26,7 +25,9 @@ from tests.shell.middleware.test_rejections import (
     thinking,
 )
 from tests.shell.middleware.test_requests import create
+from tests.shell.support import needs_sdk
 from weft_anthropic import Repair
+from weft_anthropic._sdk import http
 from weft_anthropic.testing import Fault
 from weft_codec import StatusError, decode_error, encode, parse_request, recover, repair
 
@@ -166,9 +167,7 @@ def test_the_three_agree(name):
     words, given, expected = CASES[name]
     status, words = words if isinstance(words, tuple) else (400, words)
     body, error = {**CLEAN, "messages": given}, decode_error(status, error_body(words))
-    server = Server(
-        lambda sent, headers: [httpx2.Response(status, json=error_body(words))] * (sent["messages"] == given)
-    )
+    server = Server(lambda sent, headers: [http.Response(status, json=error_body(words))] * (sent["messages"] == given))
     server.send(*given)
     request, options = parse_request(body)
     options = attrs.evolve(options, repair="off")
@@ -269,6 +268,7 @@ def test_thinking_is_not_turned_on_where_it_would_crowd_out_the_answer():
     assert len(server.bodies) == 1
 
 
+@needs_sdk(2, 0, "the newer API version")
 def test_bedrock_gets_the_older_version_when_it_asks(drive):
     api = drive.serve(Fault.status(400, {"message": "Invalid API version: 2026-10-21"}), "One", "Two")
     middleware = [Repair()]

@@ -6,14 +6,14 @@ import json
 from contextlib import nullcontext
 
 import anthropic
-import httpx2
 import pydantic
 import pytest
 
 from tests.shell.middleware.support import CLEAN, MODEL, ODD_TOOLS, call_of
 from tests.shell.middleware.test_requests import CLOUDS, mending, streamed
-from tests.shell.support import HTTPX2, KEY, spoiled
+from tests.shell.support import HTTPX2, KEY, needs_sdk, spoiled
 from weft_anthropic import Repair
+from weft_anthropic._sdk import OPAQUE_STREAMS, http
 from weft_anthropic.testing import FakeAPI, Fault
 from weft_anthropic.testing._wire import frame
 from weft_codec import CutCall, ModelFinish, assistant, reply_events
@@ -33,7 +33,7 @@ def calls_in(message):
 
 
 def in_memory(respond, *middleware):
-    http_client = httpx2.Client(transport=httpx2.MockTransport(respond))
+    http_client = http.Client(transport=http.MockTransport(respond))
     return anthropic.Anthropic(api_key=KEY, http_client=http_client, middleware=middleware or [Repair()], max_retries=0)
 
 
@@ -41,9 +41,29 @@ def in_memory(respond, *middleware):
 def test_tools_come_back_under_the_callers_names_and_shapes(sync, platform):
     api, (kind, keywords) = sync.serve(both_calls), CLOUDS[platform]
     messages = sync.client(kind, base_url=api.url, middleware=[Repair()], **keywords).messages
-    assert calls_in(messages.create(**WITH_TOOLS)) == calls_in(streamed(messages, **WITH_TOOLS)) == OWN_CALLS
+    assert calls_in(messages.create(**WITH_TOOLS)) == OWN_CALLS
     with messages.with_streaming_response.create(**WITH_TOOLS) as response:
         assert calls_in(response.parse()) == OWN_CALLS
+    if platform not in OPAQUE_STREAMS:
+        assert calls_in(streamed(messages, **WITH_TOOLS)) == OWN_CALLS
+
+
+def test_no_tool_is_renamed_where_a_stream_cannot_be_read_even_from_memory(sync, monkeypatch):
+    monkeypatch.setattr("weft_anthropic._repair.requests.OPAQUE_STREAMS", ("bedrock",))
+    api, (kind, keywords) = sync.serve(both_calls), CLOUDS["bedrock"]
+    messages = sync.client(kind, base_url=api.url, middleware=[Repair()], **keywords).messages
+    assert calls_in(messages.create(**WITH_TOOLS)) == OWN_CALLS
+    before = len(api.requests)
+    with pytest.raises(anthropic.BadRequestError):
+        streamed(messages, **WITH_TOOLS)
+    assert {sent.body["tools"][0]["name"] for sent in api.requests[before:]} == {"files.read"}
+
+
+@pytest.mark.parametrize("platform", CLOUDS)
+def test_a_whole_stream_is_not_taken_for_a_cut_one(sync, platform):
+    api, (kind, keywords) = sync.serve("Done."), CLOUDS[platform]
+    messages = sync.client(kind, base_url=api.url, middleware=[Repair()], **keywords).messages
+    assert streamed(messages, **CLEAN).content[0].text == "Done."
 
 
 def test_so_too_in_async_code():
@@ -114,7 +134,7 @@ def test_a_compressed_stream_is_seen_through(is_whole):
     text = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events[: None if is_whole else 3])
     headers = {"content-encoding": "gzip", "content-type": "text/event-stream"}
     client = in_memory(
-        lambda request: httpx2.Response(200, headers=headers, content=iter([gzip.compress(text.encode())]))
+        lambda request: http.Response(200, headers=headers, content=iter([gzip.compress(text.encode())]))
     )
     if is_whole:
         assert [event.type for event in client.messages.create(**CLEAN, stream=True)] == [e["type"] for e in events]
@@ -137,6 +157,7 @@ def test_an_abandoned_stream_frees_its_connection(sync):
 
 @pytest.mark.skipif(pydantic.VERSION.startswith("1."), reason="the SDK's tool functions need pydantic 2")
 @pytest.mark.parametrize("stream", [False, True])
+@needs_sdk(2, 25, "threads")
 def test_the_tool_runner_finds_a_renamed_tool_on_every_turn_of_its_thread(stream):
     ran, names = [], []
 
@@ -163,6 +184,7 @@ def test_the_tool_runner_finds_a_renamed_tool_on_every_turn_of_its_thread(stream
     assert ["tools" in sent.body for sent in api.requests] == [True, True, False, False, False]
 
 
+@needs_sdk(2, 25, "threads")
 def test_a_thread_keeps_its_renamings_for_a_bounded_time(monkeypatch):
     monkeypatch.setattr("weft_codec._middleware.lessons.MOST_CONVERSATIONS", 2)
     messages = mending(api := FakeAPI(lambda request: "Yes.")).beta.messages
@@ -196,19 +218,19 @@ QUOTING = {"type": "content_block_delta", "delta": {"text": 'event: message_delt
 )
 def test_what_makes_a_stream_whole(body, is_whole, size):
     chunks = (body[at : at + size] for at in range(0, len(body), size))
-    stream = in_memory(lambda request: httpx2.Response(200, content=chunks)).messages.create(**CLEAN, stream=True)
+    stream = in_memory(lambda request: http.Response(200, content=chunks)).messages.create(**CLEAN, stream=True)
     with nullcontext() if is_whole else pytest.raises(anthropic.APIConnectionError):
         assert stream.response.read() == body
 
 
 def test_a_stream_that_the_app_closed_is_no_failure():
-    client = in_memory(lambda request: httpx2.Response(200, content=iter([sse(START)])))
+    client = in_memory(lambda request: http.Response(200, content=iter([sse(START)])))
     stream = client.messages.create(**CLEAN, stream=True)
     assert [stream.close() for _ in stream] == [None]
 
 
 def test_a_response_that_has_been_read_is_not_wrapped():
-    response = httpx2.Response(200, content=sse(START))
+    response = http.Response(200, content=sse(START))
     assert in_memory(lambda request: response).messages.create(**CLEAN, stream=True).response is response
 
 

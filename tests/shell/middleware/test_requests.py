@@ -6,12 +6,12 @@ import logging
 from concurrent.futures import ThreadPoolExecutor
 
 import anthropic
-import httpx2
 import pytest
 
 from tests.shell.middleware.support import ASK, CLEAN, DAMAGED, MODEL, ODD_TOOLS
-from tests.shell.support import HELLO, KEY, Blocking
+from tests.shell.support import HELLO, KEY, Blocking, needs_sdk
 from weft_anthropic import Repair
+from weft_anthropic._sdk import http
 from weft_anthropic.testing import FakeAPI, Fault
 from weft_codec import EncodeError
 
@@ -58,6 +58,7 @@ def test_a_clean_request_is_the_same_as_without_it(sync, platform):
     ("platform", "version"),
     [("anthropic", "2023-06-01"), ("bedrock", "bedrock-2023-05-31"), ("vertex", "vertex-2023-10-16")],
 )
+@needs_sdk(2, 0, "the newer API version")
 def test_a_temperature_is_kept_by_naming_the_version_that_takes_it(sync, platform, version):
     api = sync.serve("Done.")
     create(sync, api, platform, [Repair()], **CLEAN, extra_body={"temperature": 0.2})
@@ -66,6 +67,7 @@ def test_a_temperature_is_kept_by_naming_the_version_that_takes_it(sync, platfor
     assert sent.body.get("anthropic_version", sent.headers.get("anthropic-version")) == version
 
 
+@needs_sdk(2, 0, "the newer API version")
 def test_a_temperature_that_the_model_rejects_goes_and_the_version_stays():
     api = FakeAPI("Done.")
     mending(api).messages.create(**CLEAN | {"model": "claude-sonnet-5"}, extra_body={"temperature": 0.2})
@@ -148,11 +150,12 @@ def test_a_dry_run_reports_and_changes_nothing(caplog):
             with pytest.raises(anthropic.BadRequestError):
                 client.messages.create(**DAMAGED)
     assert (api.requests[0].body, len(reports)) == (DAMAGED, 2)
-    assert [(r.levelname, r.message[:34]) for r in caplog.records if r.name == "weft_anthropic"] == [
-        (level, "Repair(dry_run=True): messages[1].") for level in ("WARNING", "DEBUG")
-    ]
     assert list(client.messages.create(**CLEAN, stream=True))[-1].type != "message_stop"
-    assert "a stream ended before its stop reason" in caplog.text
+    assert [r.weft_outcome for r in caplog.records if r.name == "weft_anthropic"] == [
+        *["would-mend"] * 2,
+        "would-raise",
+    ]
+    assert ("would be mended" in caplog.text, "was mended" in caplog.text) == (True, False)
 
 
 def test_one_serves_many_threads():
@@ -176,8 +179,8 @@ def test_a_model_can_use_a_client_that_has_it(drive):
 
 
 def test_other_endpoints_are_left_alone():
-    transport = httpx2.MockTransport(lambda request: httpx2.Response(200, json={"id": MODEL}))
-    client = anthropic.Anthropic(api_key=KEY, http_client=httpx2.Client(transport=transport), middleware=[Repair()])
+    transport = http.MockTransport(lambda request: http.Response(200, json={"id": MODEL}))
+    client = anthropic.Anthropic(api_key=KEY, http_client=http.Client(transport=transport), middleware=[Repair()])
     assert client.models.retrieve(MODEL).id == MODEL
 
 
@@ -197,14 +200,14 @@ def test_a_wrong_argument_is_named(name, value, error):
 
 
 def test_a_batch_goes_under_the_version_that_one_request_needs_and_is_reported_once(aio):
-    answers, sent, notes = [httpx2.Response(200, json={"id": "batch_1"}), httpx2.Response(529, json={})], [], []
+    answers, sent, notes = [http.Response(200, json={"id": "batch_1"}), http.Response(529, json={})], [], []
 
     def respond(request):
         sent.append(request.headers["anthropic-version"])
         answers[-1].headers["retry-after-ms"] = "1"
         return answers.pop()
 
-    http_client = httpx2.AsyncClient(transport=httpx2.MockTransport(respond))
+    http_client = http.AsyncClient(transport=http.MockTransport(respond))
     client = aio.client(api_key=KEY, http_client=http_client, middleware=[Repair(on_notes=notes.append)], max_retries=1)
     params = [DAMAGED, {**CLEAN, "temperature": 0.5}]
     requests = [{"custom_id": str(at), "params": item} for at, item in enumerate(params)]

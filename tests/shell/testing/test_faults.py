@@ -3,10 +3,10 @@
 import math
 
 import anthropic
-import httpx2
 import pytest
 
 from tests.shell.testing.support import ASK, every_way
+from weft_anthropic._sdk import http as httpx
 from weft_anthropic.testing import FakeAPI, Fault
 
 EVENTS = [
@@ -18,7 +18,7 @@ EVENTS = [
     "message_stop",
 ]
 """Of the reply "Hi"."""
-BROKEN = (anthropic.APIConnectionError, httpx2.ReadError, httpx2.RemoteProtocolError)
+BROKEN = (anthropic.APIConnectionError, httpx.ReadError, httpx.RemoteProtocolError)
 
 
 @every_way
@@ -93,7 +93,7 @@ def test_a_cut_breaks_the_connection_of_a_plain_request(way):
 @pytest.mark.parametrize("after", [0, 2])
 def test_a_long_stall_times_the_read_out(way, after):
     seen = []
-    with pytest.raises((anthropic.APITimeoutError, httpx2.ReadTimeout)):
+    with pytest.raises((anthropic.APITimeoutError, httpx.ReadTimeout)):
         way.event_types(FakeAPI(Fault.stall("Hi", after=after, seconds=math.inf)), seen, timeout=0.3)
     # On a busy machine the time may run out before the stall.
     assert seen == EVENTS[: len(seen) if way.loopback else after]
@@ -115,9 +115,7 @@ def test_the_rest_of_the_reply_follows_a_short_stall(way, stall):
 
 
 def test_a_stall_is_filled_with_pings_if_asked():
-    with httpx2.Client(
-        transport=FakeAPI(Fault.stall("Hi", after=1, seconds=0.02, ping_every=0.01)).transport()
-    ) as http:
+    with httpx.Client(transport=FakeAPI(Fault.stall("Hi", after=1, seconds=0.02, ping_every=0.01)).transport()) as http:
         lines = http.post("http://127.0.0.1/v1/messages", json=ASK | {"stream": True}).text.splitlines()
     names = [line.removeprefix("event: ") for line in lines if line.startswith("event: ")]
     assert names == [EVENTS[0], "ping", "ping", *EVENTS[1:]]
@@ -127,7 +125,7 @@ def test_an_endless_stall_of_pings_can_be_left():
     fake = FakeAPI(Fault.stall(after=0, seconds=math.inf, ping_every=0.01))
     with (
         fake.serve() as url,
-        httpx2.stream("POST", f"{url}/v1/messages", json=ASK | {"stream": True}, timeout=30) as response,
+        httpx.stream("POST", f"{url}/v1/messages", json=ASK | {"stream": True}, timeout=30) as response,
     ):
         assert next(response.iter_bytes()).startswith(b"event: ping\n")
 

@@ -1,13 +1,13 @@
 """The SDK gets from the fake what was scripted."""
 
 import anthropic
-import httpx2
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.shell.testing.support import ASK, WAYS, every_way
 from weft_anthropic import Model
+from weft_anthropic._sdk import http as httpx
 from weft_anthropic.testing import FakeAPI, Fault
 from weft_codec import (
     Message,
@@ -132,13 +132,13 @@ def test_made_up_usage_grows_with_the_prompt_and_the_reply(ask):
 
 def bedrock(fake):
     keys = {"aws_access_key": "fake", "aws_secret_key": "fake", "aws_region": "us-east-1"}
-    http = httpx2.Client(transport=fake.transport())
+    http = httpx.Client(transport=fake.transport())
     return anthropic.AnthropicBedrock(**keys, base_url="http://127.0.0.1", http_client=http, max_retries=0)
 
 
 def vertex(fake):
     keys = {"access_token": "fake", "project_id": "fake", "region": "us-east5"}
-    http = httpx2.Client(transport=fake.transport())
+    http = httpx.Client(transport=fake.transport())
     return anthropic.AnthropicVertex(**keys, base_url="http://127.0.0.1/v1", http_client=http, max_retries=0)
 
 

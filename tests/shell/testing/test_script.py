@@ -4,11 +4,12 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 import anthropic
-import httpx2
 import pytest
 
+from tests.shell.support import needs_sdk
 from tests.shell.testing.support import ASK, WAYS, every_way
 from weft_anthropic import AsyncModel, Model, RequestsDeniedError
+from weft_anthropic._sdk import http as httpx
 from weft_anthropic.testing import FakeAPI, Fault
 from weft_codec import ModelRequest, user
 
@@ -39,6 +40,7 @@ def test_a_lint_error_is_a_400_that_is_recorded_and_takes_no_step(way):
     assert len(fake.requests) == 2
 
 
+@needs_sdk(2, 0, "the newer API version")
 def test_the_version_header_decides_what_is_rejected():
     fake, sampled = FakeAPI("Hi"), {"model": "claude-sonnet-4-6", "extra_body": {"temperature": 0.5}}
     with pytest.raises(anthropic.BadRequestError, match="sampling-removed"):
@@ -49,7 +51,7 @@ def test_the_version_header_decides_what_is_rejected():
 
 def test_a_lint_warning_is_let_through():
     body = ASK | {"model": "claude-sonnet-4-6", "temperature": 0.5}
-    with httpx2.Client(transport=FakeAPI("Hi").transport()) as http:
+    with httpx.Client(transport=FakeAPI("Hi").transport()) as http:
         assert http.post("http://127.0.0.1/v1/messages", json=body).status_code == 200
 
 
@@ -64,7 +66,7 @@ def test_a_lint_warning_is_let_through():
     ],
 )
 def test_what_is_no_request_gets_an_error_in_the_apis_form(path, content, status, message):
-    with httpx2.Client(transport=FakeAPI("Hi").transport()) as http:
+    with httpx.Client(transport=FakeAPI("Hi").transport()) as http:
         response = http.post(f"http://127.0.0.1{path}", content=content)
     assert (response.status_code, response.json()["error"]["message"]) == (status, message)
 

@@ -1,0 +1,67 @@
+"""Runs at the start of each Python process under `weft-anthropic run`. Installs `Repair` once the SDK is imported.
+
+Any Python on the machine may run it, so it keeps to old syntax, and imports next to nothing until then.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
+
+
+class _AfterTheSdk:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name != "anthropic":
+            return None
+        for finder in sys.meta_path:
+            spec = finder.find_spec(name, path, target) if finder is not self and hasattr(finder, "find_spec") else None
+            if spec is not None:
+                _install_after_loading(spec.loader)
+                return spec
+        return None
+
+
+def _install_after_loading(loader: Any) -> None:
+    def exec_module(module: ModuleType) -> None:
+        type(loader).exec_module(loader, module)
+        if module.__name__ == "anthropic":
+            _install()
+
+    # A folder of that name, with no package in it, has no loader.
+    if loader is not None:
+        loader.exec_module = exec_module
+
+
+def _install() -> None:
+    try:
+        from weft_anthropic import Repair
+
+        skip = os.environ.get("WEFT_REPAIR_SKIP", "").split()
+        Repair(skip=skip, dry_run=bool(os.environ.get("WEFT_REPAIR_DRY_RUN"))).install()
+    except Exception as error:
+        # The program may run in another environment, which lacks this library or has an SDK without middleware.
+        sys.stderr.write(f"weft-anthropic run: Repair is not active in {sys.executable}: {error!r}\n")
+
+
+def _run_the_programs_own() -> None:
+    here = os.path.dirname(os.path.abspath(__file__))
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
+    this = sys.modules.pop("sitecustomize")
+    try:
+        __import__("sitecustomize")
+    except ImportError as error:
+        if error.name != "sitecustomize":
+            raise
+    finally:
+        sys.modules.setdefault("sitecustomize", this)
+
+
+if __name__ == "sitecustomize":
+    sys.meta_path.insert(0, _AfterTheSdk())
+    _run_the_programs_own()

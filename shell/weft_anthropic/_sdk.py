@@ -1,0 +1,126 @@
+"""All that differs between the releases of the SDK that have middleware, which are 0.108 and later."""
+
+import copy
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NoReturn
+from weakref import WeakKeyDictionary
+
+import anthropic
+
+from weft_codec import WeftError
+from weft_codec._for_shell import OLD_VERSION, Platform
+
+_VERSION = tuple(map(int, anthropic.__version__.split(".")[:2]))
+RUNS_MODELS = _VERSION >= (2, 0)
+_COPIES_BEDROCK_CLIENTS = _VERSION >= (2, 6)
+_SHOWS_ALL_HEADERS = _VERSION >= (2, 17)
+OPAQUE_STREAMS: tuple[Platform, ...] = () if _VERSION >= (2, 21) else ("bedrock",)
+"""The platforms whose streams reach a middleware in a binary format of their own, and not as events."""
+
+if TYPE_CHECKING or _VERSION >= (1, 0):
+    import httpx2 as http
+else:  # pragma: no cover - CI runs it on SDK 0
+    import httpx as http
+
+__all__ = [
+    "FOR_BETA_ONLY",
+    "OPAQUE_STREAMS",
+    "RUNS_MODELS",
+    "ClientHeaders",
+    "ModelMiddleware",
+    "ModelNeedsNewerSdk",
+    "body_of",
+    "changed",
+    "check_can_copy",
+    "client_classes",
+    "http",
+    "is_opaque",
+]
+
+
+def _those_that_exist(*names: str) -> tuple[Any, ...]:
+    return tuple(getattr(anthropic, name) for name in names if hasattr(anthropic, name))
+
+
+FOR_BETA_ONLY = _those_that_exist("BetaRefusalFallbackMiddleware", "BetaAutoResumeMiddleware")
+"""The middleware that acts only on calls of `client.beta`."""
+
+
+def client_classes() -> tuple[Any, ...]:
+    clouds = ("", "AWS", "Bedrock", "BedrockMantle", "Foundry", "GoogleCloud", "Vertex")
+    return _those_that_exist(*(f"{mode}Anthropic{cloud}" for mode in ("", "Async") for cloud in clouds))
+
+
+def is_opaque(response: http.Response) -> bool:
+    """Whether it is the stream of one of `OPAQUE_STREAMS`."""
+    return "vnd.amazon.eventstream" in response.headers.get("content-type", "")
+
+
+class ModelMiddleware(anthropic.Middleware):
+    """Marks the middleware of a model's own client."""
+
+
+class ModelNeedsNewerSdk:
+    """Stands for `Model` and `AsyncModel` before SDK 2, so that an app which only imports them still runs."""
+
+    def __init__(self, *args: object, **keywords: object) -> NoReturn:
+        raise _too_old("Model", "2.0")
+
+
+def check_can_copy(platform: Platform) -> None:
+    """Before 2.6, the copy of a Bedrock client loses its HTTP client, with any proxy, and its AWS profile."""
+    if platform in ("bedrock", "bedrock-mantle") and not _COPIES_BEDROCK_CLIENTS:
+        raise _too_old("Model on Bedrock", "2.6")
+
+
+def _too_old(what: str, oldest: str) -> WeftError:
+    return WeftError(f"{what} needs anthropic {oldest} or later, and {anthropic.__version__} is installed; upgrade it")
+
+
+def body_of(request: anthropic.APIRequest) -> Any:
+    """Before SDK 2, `extra_body` is merged in only after the middleware has run."""
+    body, extra = request.json, request.options.extra_json
+    if not extra or not isinstance(body, dict):
+        return body
+    return {key: value for key, value in {**body, **extra}.items() if not isinstance(value, anthropic.Omit)}
+
+
+def changed(request: anthropic.APIRequest, body: object, headers: Mapping[str, str]) -> anthropic.APIRequest:
+    """The request with this whole body, and these headers over its own."""
+    # `copy` would first copy the old body, all the way down. The method is `copy` in pydantic 1.
+    shallow, options = copy.copy(request), request.options
+    emptied = {"json_data": None, "extra_json": None}
+    shallow.options = (getattr(options, "model_copy", None) or options.copy)(update=emptied)
+    kept = {name: value for name, value in request.headers.items() if name.lower() not in headers}
+    return shallow.copy(body=body, headers={**kept, **headers})
+
+
+class ClientHeaders:
+    """Before SDK 2 a request does not show its client's headers, and before 2.17 not its credential.
+
+    A response shows what was really sent. A client is known by its `call_next`, which it builds once.
+    """
+
+    _NAMES = ("anthropic-beta", "anthropic-version", "x-api-key", "authorization")
+
+    def __init__(self) -> None:
+        self._seen: WeakKeyDictionary[Any, dict[str, str]] = WeakKeyDictionary()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy starts empty, and takes no credential along."""
+        return ClientHeaders, ()
+
+    def of(self, request: anthropic.APIRequest, client: object) -> tuple[dict[str, str], bool]:
+        """The headers that the request will be sent with, and whether those of its client are all known."""
+        own = {name.lower(): value if isinstance(value, str) else "" for name, value in request.headers.items()}
+        if _SHOWS_ALL_HEADERS:
+            return own, True
+        headers = {**self._seen.get(client, {}), **own}
+        is_whole = all(name in headers for name in self._NAMES)
+        return headers | {"anthropic-version": headers.get("anthropic-version") or OLD_VERSION}, is_whole
+
+    def learn(self, request: anthropic.APIRequest, client: object, response: http.Response) -> None:
+        """`request` must have been sent as it is."""
+        own = {name.lower() for name in request.headers}
+        sent = {name: response.request.headers.get(name, "") for name in self._NAMES if name not in own}
+        self._seen[client] = {**self._seen.get(client, {}), **sent}

@@ -1,0 +1,67 @@
+"""What must hold on each release of the SDK, though they show a middleware different things."""
+
+import copy
+
+import anthropic
+import pytest
+
+from tests.shell.middleware.support import CLEAN, DAMAGED
+from tests.shell.middleware.test_requests import CLOUDS
+from tests.shell.support import NAME, SDK
+from weft_anthropic import AsyncModel, Model, Repair, _sdk
+from weft_anthropic.testing import FakeAPI
+from weft_codec import WeftError
+
+NEEDS_A_BETA = {"thinking": {"type": "adaptive", "display": "titles"}}
+
+
+@pytest.fixture(autouse=True, params=["as installed", "with the client's headers hidden"])
+def _headers(request, monkeypatch):
+    if request.param != "as installed":
+        monkeypatch.setattr(_sdk, "_SHOWS_ALL_HEADERS", False)
+
+
+def test_a_beta_of_ours_never_pushes_out_the_clients():
+    api, repair = FakeAPI(lambda request: "Done."), Repair()
+    for beta in ("first", "second"):
+        client = api.client().with_options(middleware=[repair], default_headers={"anthropic-beta": beta})
+        for _ in range(2):
+            client.messages.create(**CLEAN, extra_body=NEEDS_A_BETA)
+            own, ours = api.requests[-1].headers["anthropic-beta"].split(",")
+            assert (own, ours[:8]) == (beta, "thinking")
+
+
+def test_nor_in_a_batch():
+    api = FakeAPI("Done.")
+    client = api.client().with_options(middleware=[Repair()], default_headers={"anthropic-beta": "mine"})
+    client.messages.batches.create(requests=[{"custom_id": "a", "params": CLEAN | NEEDS_A_BETA}])
+    assert api.requests[-1].headers["anthropic-beta"].split(",")[0] == "mine"
+
+
+def test_what_extra_body_holds_is_mended_and_what_it_omits_stays_out():
+    api = FakeAPI("Done.")
+    extra = {"messages": DAMAGED["messages"], "metadata": anthropic.Omit()}
+    api.client().with_options(middleware=[Repair()]).messages.create(**CLEAN, metadata={}, extra_body=extra)
+    assert [sent.body["messages"][-1]["content"][0]["type"] for sent in api.requests[1:]] == ["tool_result"]
+    assert "metadata" not in api.requests[1].body
+
+
+def test_a_copy_takes_no_credential_along():
+    repair = Repair()
+    client = FakeAPI("Done.").client().with_options(middleware=[repair], api_key="s3cr3t")
+    client.messages.create(**CLEAN)
+    assert not copy.deepcopy(repair)._shared.client_headers._seen
+
+
+@pytest.mark.parametrize("kind", [Model, AsyncModel] if SDK < (2, 0) else [_sdk.ModelNeedsNewerSdk])
+def test_a_model_names_the_sdk_that_is_too_old(kind):
+    with pytest.raises(WeftError, match=f"needs anthropic 2.0 or later, and {anthropic.__version__} is installed"):
+        kind(NAME)
+
+
+@pytest.mark.skipif(SDK < (2, 0), reason="this SDK runs no model")
+def test_a_model_refuses_a_bedrock_client_whose_copy_would_lose_its_proxy(sync, monkeypatch):
+    monkeypatch.setattr(_sdk, "_COPIES_BEDROCK_CLIENTS", False)
+    kind, keywords = CLOUDS["bedrock"]
+    with pytest.raises(WeftError, match=r"Model on Bedrock needs anthropic 2\.6 or later"):
+        Model(NAME, client=sync.client(kind, **keywords))
