@@ -81,7 +81,7 @@ def events_of(row):
 
 
 def headers_of(row):
-    return {"anthropic-version": "2023-06-01", "anthropic-beta": ",".join(row.get("betas") or [])}
+    return {"anthropic-version": row.get("version", "2023-06-01"), "anthropic-beta": ",".join(row.get("betas") or [])}
 
 
 def accumulated(events):
@@ -171,7 +171,14 @@ def test_fix_mends_each_rejected_request_that_is_not_refused(tmp_path, capsys):
     mended = set()
     for row, rule in rejected_for_a_rule():
         (tmp_path / "request.json").write_text(json.dumps(row["request"]))
-        status = main(["fix", str(tmp_path / "request.json"), "--header", "anthropic-version:2023-06-01"])
+        status = main(
+            [
+                "fix",
+                str(tmp_path / "request.json"),
+                "--header",
+                f"anthropic-version:{headers_of(row)['anthropic-version']}",
+            ]
+        )
         printed = capsys.readouterr().out
         if status == 0:
             assert [f for f in lint(json.loads(printed), headers=headers_of(row)) if f.severity == "error"] == []

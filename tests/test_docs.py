@@ -261,4 +261,4 @@ def test_each_rule_can_be_found_in_the_source_by_its_id():
 
 def test_the_rules_page_has_each_wording_that_the_code_knows():
     rows = {row.split("`")[1]: plainly(row) for row in re.findall(r"^\| `.*", read("docs/rules.md"), re.MULTILINE)}
-    assert [(rule, words) for rule in WORDINGS for words in WORDINGS[rule] if plainly(words) not in rows[rule]] == []
+    assert [words for words in WORDINGS if plainly(words.sign) not in rows[words.rule]] == []

@@ -59,7 +59,8 @@ CODEC = {
     " efforts=('low', 'medium', 'high', 'xhigh', 'max'), high_effort_needs_thinking=False, thinking_limits=False,"
     " binds_thinking=False, forced_tool=True, prefill=True, sampling='any', system_role=True, bedrock_needs_pin=True,"
     " max_output=None, context_window=None, thinks_by_default=True, unsigned_thinking=False, default_effort=None,"
-    " message_effort_on=('anthropic', 'bedrock', 'bedrock-mantle', 'vertex'), cache_minimum=None)",
+    " message_effort_on=('anthropic', 'bedrock', 'bedrock-mantle', 'vertex'), cache_minimum=None,"
+    " max_strict_tools=None, max_strict_optionals=None, max_strict_unions=None)",
     "ModelProfile.for_model": "(model)",
     "ModelReasoningDelta": "(text, signature='', *, index=0)",
     "ModelRequest": "(messages, *, system='', tools=(), thinking=None, effort=None, tool_choice=None,"

@@ -8,10 +8,11 @@ from weakref import WeakKeyDictionary
 import anthropic
 
 from weft_codec import WeftError
-from weft_codec._for_shell import OLD_VERSION, Platform
+from weft_codec._for_shell import NEW_VERSION, OLD_VERSION, Platform
 
 _VERSION = tuple(map(int, anthropic.__version__.split(".")[:2]))
 RUNS_MODELS = _VERSION >= (2, 0)
+_DEFAULT_API_VERSION = NEW_VERSION if _VERSION >= (2, 0) else OLD_VERSION
 _COPIES_BEDROCK_CLIENTS = _VERSION >= (2, 6)
 _SHOWS_ALL_HEADERS = _VERSION >= (2, 17)
 OPAQUE_STREAMS: tuple[Platform, ...] = () if _VERSION >= (2, 21) else ("bedrock",)
@@ -117,7 +118,7 @@ class ClientHeaders:
             return own, True
         headers = {**self._seen.get(client, {}), **own}
         is_whole = all(name in headers for name in self._NAMES)
-        return headers | {"anthropic-version": headers.get("anthropic-version") or OLD_VERSION}, is_whole
+        return headers | {"anthropic-version": headers.get("anthropic-version") or _DEFAULT_API_VERSION}, is_whole
 
     def learn(self, request: anthropic.APIRequest, client: object, response: http.Response) -> None:
         """`request` must have been sent as it is."""

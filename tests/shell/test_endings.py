@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 import anthropic
 import pytest
 
-from tests.shell.support import HELLO, KEY, PATIENCE, SHORT, eventually, followed_by
+from tests.shell.support import HELLO, HTTPX2, KEY, PATIENCE, SHORT, eventually, followed_by
 from weft_anthropic import StreamDeadlineError
 from weft_anthropic.testing import FakeAPI, Fault
 from weft_anthropic.testing._faults import play
@@ -171,6 +171,7 @@ ANSWERS = {
 }
 
 
+@pytest.mark.skipif(HTTPX2 < (2, 4), reason="each response of this httpx2 is a cycle of its own")
 @pytest.mark.parametrize("answer", ANSWERS)
 def test_no_cycle_keeps_a_requests_body(drive, answer, monkeypatch):
     monkeypatch.setattr(

@@ -15,9 +15,6 @@ LOOKBACK = 20
 """The positions that a cache marker searches, its own included."""
 MIN_BUDGET = 1024
 
-MAX_STRICT_TOOLS = 20
-MAX_STRICT_OPTIONALS = 24
-MAX_STRICT_UNIONS = 16
 
 MAX_IMAGE_BASE64 = 10 * 1024 * 1024
 MAX_BEDROCK_IMAGE_BASE64 = 5 * 1024 * 1024

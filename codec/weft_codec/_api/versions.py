@@ -48,6 +48,11 @@ _BETAS_BY_TYPE = MappingProxyType(
         "tool_removal": _TOOL_CHANGES,
     }
 )
+_BETAS_BY_SETTING = (
+    ("fallbacks", FALLBACK),
+    ("resumption", "resumption-2026-10-08"),
+    ("thread", "message-threads-2026-08-12"),
+)
 _BETAS_BY_MESSAGE_KEY = (
     ("clear_at", "mid-conversation-system-clear-at-2026-08-21"),
     ("output_config", "mid-conversation-output-config-2026-07-01"),
@@ -119,6 +124,12 @@ def betas_for_settings(body: Object) -> Iterator[str]:
         yield "task-budgets-2026-03-13"
     if as_object(body.get("thinking")).get("block_binding"):
         yield BINDING
+    yield from (beta for key, beta in _BETAS_BY_SETTING if body.get(key))
+    if body.get("speed") == "fast":
+        yield "fast-mode-2026-02-01"
+    if body.get("mcp_servers") and "mcp_toolset" not in map(kind_of, as_list(body.get("tools"))):
+        # Every later version wants a toolset for each server.
+        yield "mcp-client-2025-04-04"
     yield from betas_for_display(body)
 
 

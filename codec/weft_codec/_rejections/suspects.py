@@ -72,7 +72,7 @@ def guesses(files: list[SentFile]) -> Iterator[list[SentFile]]:
     """The smallest loss first. A rejection costs nothing, and a request that passes ends the search."""
     seen = [file for file in files if file.is_seen]
     inline = [file for file in reversed(seen) if not file.is_remote]
-    yield cut_short(files)
+    yield broken(files)
     yield [file for file in files if not file.is_seen]
     # Each of these could be fetched once, so one has expired since, and the oldest is the likeliest.
     yield from ([file] for file in seen if file.is_remote)
@@ -83,16 +83,21 @@ def guesses(files: list[SentFile]) -> Iterator[list[SentFile]]:
 
 def best_guess(files: list[SentFile], cause: Cause) -> list[SentFile]:
     """For a caller that cannot take a guess back."""
-    files = cut_short(files) or files
+    files = broken(files) or files
     if unseen := [file for file in files if not file.is_seen]:
         return unseen
     return [file for file in files if file.message == files[-1].message] if cause is Cause.FILE else files[:1]
 
 
-def cut_short(files: list[SentFile]) -> list[SentFile]:
-    """The PNGs that have no end. If that is so of all the files, it points to none."""
-    cut = [file for file in files if sniffed_type(file.source) == "image/png" and not _has_end(file.source)]
-    return cut if len(cut) < len(files) else []
+def broken(files: list[SentFile]) -> list[SentFile]:
+    """Those whose bytes are of no known type, and the PNGs that have no end. If all are so, it points to none."""
+    chosen = [file for file in files if kind_of(file.source) == "base64" and _is_broken(file.source)]
+    return chosen if len(chosen) < len(files) else []
+
+
+def _is_broken(source: Object) -> bool:
+    media_type = sniffed_type(source)
+    return not media_type or (media_type == "image/png" and not _has_end(source))
 
 
 def _has_end(source: Object) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeAlias, TypeVar, get_origin
 import attrs
 
 from weft_codec._errors import EncodeError
-from weft_codec._json import Frozen, Object, as_object, freeze, kind_of, step, without
+from weft_codec._json import Frozen, Object, as_object, as_text, freeze, kind_of, step, without
 from weft_codec._values.fields import keywords, thaw
 
 _TOOL_OPTIONS = ("description", "strict", "defer_loading", "eager_input_streaming", "input_examples", "allowed_callers")
@@ -59,6 +59,18 @@ def schema_of(value: Any, path: str) -> Frozen | None:
         cause = str(error).partition("\n")[0]
         raise EncodeError(f"{type_name(value)} has no JSON Schema: {cause}", path=path) from error
     return ClassSchema(freeze(schema, path).text)
+
+
+def unwrapped_format(value: Any) -> Any:
+    """The schema inside OpenAI's `{"name": ..., "schema": ...}`, or a whole `response_format`. All else as it is."""
+    wrapper = value.get("json_schema", value) if isinstance(value, Mapping) else None
+    if not isinstance(wrapper, Mapping) or not isinstance(schema := wrapper.get("schema"), Mapping):
+        return value
+    if wrapper.keys() - {"type", "name", "description", "strict", "schema"} or "properties" in value:
+        return value
+    # The model is meant to read the wrapper's description.
+    said = dict.fromkeys(filter(None, (as_text(part.get("description")) for part in (wrapper, schema))))
+    return {**schema, "description": "\n\n".join(said)} if wrapper.get("description") else schema
 
 
 def type_name(kind: Any) -> str:

@@ -72,6 +72,10 @@ class ModelProfile(Value):
     """The platforms on which a system message may set the effort."""
     cache_minimum: int | None = field(default=None, validator=OPTIONAL_COUNT)
     """The fewest tokens that it caches."""
+    max_strict_tools: int | None = field(default=None, validator=OPTIONAL_COUNT)
+    max_strict_optionals: int | None = field(default=None, validator=OPTIONAL_COUNT)
+    """The most optional parameters in all of a request's strict schemas."""
+    max_strict_unions: int | None = field(default=None, validator=OPTIONAL_COUNT)
 
     @staticmethod
     def for_model(model: str) -> "ModelProfile":
@@ -114,7 +118,9 @@ _SPELLING = re.compile(
 UNKNOWN = ModelProfile()
 _COMPATIBLE = ModelProfile(unsigned_thinking=True)
 
-_V3 = ModelProfile(
+USUAL_STRICT_LIMITS = ModelProfile(max_strict_tools=20, max_strict_optionals=24, max_strict_unions=16)
+_V3 = evolve(
+    USUAL_STRICT_LIMITS,
     thinking_types=("enabled", "disabled"),
     efforts=(),
     thinking_limits=True,
@@ -149,10 +155,18 @@ _ALWAYS_THINKS = evolve(_V5, thinking_types=("adaptive",))
 _V5_1 = evolve(_V5, binds_thinking=True, message_effort_on=get_args(Platform))
 _NEVER_FORCED = evolve(_V5_1, thinking_types=("adaptive",), forced_tool=False)
 
-NEWEST = evolve(_NEVER_FORCED, default_effort=None, cache_minimum=None)
+NEWEST = evolve(
+    _NEVER_FORCED,
+    default_effort=None,
+    cache_minimum=None,
+    max_strict_tools=256,
+    max_strict_optionals=None,
+    max_strict_unions=None,
+)
 _PROFILES = MappingProxyType(
     {
-        **dict.fromkeys(("opus-5-6", "sonnet-5-6"), NEWEST),
+        "opus-5-6": NEWEST,
+        "sonnet-5-6": evolve(NEWEST, default_effort="medium"),
         **dict.fromkeys(("fable-5-2", "mythos-5-2", "fable-5-1", "mythos-5-1"), _NEVER_FORCED),
         "haiku-5-5": evolve(_V5_1, high_effort_needs_thinking=True, default_effort="medium"),
         "sonnet-5-5": evolve(

@@ -9,7 +9,7 @@ from attrs import field
 
 from weft_codec._json import Frozen, Object, freeze
 from weft_codec._values import extras
-from weft_codec._values.borrowed import Schema, schema_of
+from weft_codec._values.borrowed import Schema, schema_of, unwrapped_format
 from weft_codec._values.fields import (
     FLAG,
     OPTIONAL_COUNT,
@@ -73,7 +73,7 @@ def _params(value: RequestParams | None) -> RequestParams:
 
 
 def _output_schema(value: Schema | None) -> Frozen | None:
-    return schema_of(value, "ModelRequest.output_schema")
+    return schema_of(unwrapped_format(value), "ModelRequest.output_schema")
 
 
 def _extra_body(value: Mapping[str, Any] | None) -> Frozen | None:

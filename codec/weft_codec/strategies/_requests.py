@@ -14,7 +14,7 @@ from weft_codec._values.profiles import EFFORTS, ModelProfile
 from weft_codec._values.request import ModelRequest, RequestParams, Thinking
 from weft_codec._values.tools import ServerTool, Tool, ToolChoice
 from weft_codec.strategies._basics import PDF, TOOL_NAMES, closed, words
-from weft_codec.strategies._transcripts import transcripts
+from weft_codec.strategies._transcripts import ON_NEWEST_API, transcripts
 
 _STRING = {"type": "string"}
 _MODELS = [
@@ -115,7 +115,9 @@ def requests(*, damaged: bool = False) -> st.SearchStrategy[ModelRequest]:
 
 @st.composite
 def _options(draw: st.DrawFn, damaged: bool) -> Options:
-    model = draw(st.sampled_from(_MODELS))
+    is_newest = not damaged and draw(ON_NEWEST_API)
+    model = draw(st.sampled_from([m for m in _MODELS if not is_newest or ModelProfile.for_model(m).system_role]))
+    clouds = [] if is_newest else ["bedrock", "bedrock-mantle", "vertex"]
     profile = ModelProfile.for_model(model)
     thinking = True if "adaptive" in profile.thinking_types else Thinking(budget=2048, display="summarized")
     fields: Object = {
@@ -125,7 +127,7 @@ def _options(draw: st.DrawFn, damaged: bool) -> Options:
         "temperature": draw(st.sampled_from([None, 1])),
         "prompt_cache": draw(st.sampled_from([False, True, "1h"])),
         "context_management": draw(st.sampled_from([None, None, {"edits": [{"type": "compact_20260112"}]}])),
-        "platform": draw(st.sampled_from(["anthropic", "anthropic", "bedrock", "bedrock-mantle", "vertex"])),
+        "platform": draw(st.sampled_from(["anthropic", *clouds])),
     }
     if damaged:
         fields |= draw(st.fixed_dictionaries({}, optional=_DAMAGED_OPTIONS))

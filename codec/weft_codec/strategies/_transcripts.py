@@ -38,8 +38,12 @@ _thinking = st.builds(ReasoningPart, st.just("") | words, _signatures) | words.m
 _answers = _texts | words.map(lambda text: TextPart(text, citations=[citation(text)]))
 
 
+ON_NEWEST_API = st.shared(st.booleans(), key="weft_codec.ON_NEWEST_API")
+"""One draw for a whole example. If true, transcripts hold what not every model and platform takes, and options suit."""
+
+
 @st.composite
-def _sound(draw: st.DrawFn) -> list[Message]:
+def _plain(draw: st.DrawFn) -> list[Message]:
     messages = [user(*draw(_said))]
     for turn in range(draw(st.integers(0, 4))):
         parts: list[Part] = [*draw(st.lists(_thinking, max_size=2))]
@@ -53,6 +57,32 @@ def _sound(draw: st.DrawFn) -> list[Message]:
         ]
         messages.append(tool_results(*results) if calls else user(*draw(_said)))
     return messages
+
+
+_GO_ON = user("Go on.")
+_DIRECT = ToolCallPart("toolu_direct", TOOL_NAMES[0], {}, extra={"caller": {"type": "direct"}})
+_FOR_ANY_API: list[list[Message]] = [
+    # Beside thinking, a fingerprint that fits no request would make that thinking stale.
+    [Message("assistant", "Noted.", fingerprint=f"{'0' * 32}."), _GO_ON],
+    [
+        Message("assistant", [OpaquePart(search_call("srvtoolu_resumed"))], paused=True),
+        *(assistant(OpaquePart(search_result("srvtoolu_resumed")), "Found."), _GO_ON),
+    ],
+    [assistant(_DIRECT), tool_results(_DIRECT.result("Done"))],
+    [assistant("Noted."), user(TextPart("Keep this.", cache="1h"))],
+    [assistant(OpaquePart({"type": "compaction", "content": "A summary."}), "Summarised."), _GO_ON],
+]
+_FOR_NEWEST_API: list[list[Message]] = [
+    [assistant("Noted."), user(FilePart("application/pdf", file_id="file_report"))],
+    [Message("system", "Answer in French."), assistant("Oui."), _GO_ON],
+]
+
+
+@st.composite
+def _sound(draw: st.DrawFn) -> list[Message]:
+    runs = _FOR_ANY_API + _FOR_NEWEST_API if draw(ON_NEWEST_API) else _FOR_ANY_API
+    messages = draw(_plain())
+    return messages + [message for run in runs if draw(st.integers(0, 2)) == 2 for message in run]
 
 
 def _inline(kind: str, media_type: str, data: str) -> OpaquePart:
@@ -140,6 +170,7 @@ _STRAY_RUNS: list[list[Message]] = [
     [assistant(_CALL), tool_results(ToolResultPart(_CALL.id, "Begun", extra={"status": "running"}))],
     [user(*[TextPart("Marked", cache=True)] * 5)],
     [user(*[FilePart("application/pdf", data=PDF)] * (MAX_MEDIA_IN_200K + 1))],
+    [assistant(*[OpaquePart(block("srvtoolu_twice")) for block in (search_call, search_result)] * 2, "Done."), _GO_ON],
     [Message("user", "Hello.", extra={"name": "planner"})],
     [assistant(_CALL, *(OpaquePart(block("srvtoolu_late")) for block in (search_call, search_result)))],
     [
@@ -179,7 +210,7 @@ def _with_strays(draw: st.DrawFn, message: Message) -> Message:
 
 @st.composite
 def _damaged(draw: st.DrawFn) -> list[Message]:
-    messages = draw(_sound())
+    messages = draw(_plain())
     for fault in draw(st.lists(_faults, min_size=1, max_size=12)):
         at = draw(st.integers(0, len(messages)))
         here = messages[at : at + 1]
@@ -208,5 +239,5 @@ def _damaged(draw: st.DrawFn) -> list[Message]:
 
 
 def transcripts(*, damaged: bool = False) -> st.SearchStrategy[list[Message]]:
-    """Conversations with thinking, files, tool calls and server tools. A sound one ends where a reply is due."""
+    """Conversations with all that a store must keep. A sound one ends where a reply is due."""
     return _damaged() if damaged else _sound()

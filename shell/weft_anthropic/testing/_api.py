@@ -20,6 +20,7 @@ from weft_anthropic.testing._simulation import Simulation
 from weft_anthropic.testing._transport import Transport
 from weft_anthropic.testing._wire import Answer, Framing, error_body, json_answer, rejection
 from weft_codec import Finding, ModelProfile, ModelRequest, lint, parse_request
+from weft_codec._for_fake import in_the_apis_words
 
 _ROUTE = re.compile(
     r"""
@@ -135,7 +136,7 @@ class FakeAPI:
         counting = bool(route["count"] or route["vertex_count"])
         for finding in self._findings(received, model, counting=counting):
             if finding.severity == "error":
-                return rejection(f"{finding.path}: {finding.detail} [{finding.rule}]")
+                return rejection(f"{in_the_apis_words(finding, body, model)} [{finding.rule}]")
         simulation = None if self._cache is None else Simulation(body, model, self._cache, is_cloud=bool(cloud_model))
         if counting:
             return json_answer(200, {"input_tokens": simulation.tokens if simulation else prompt_tokens(body)})

@@ -222,6 +222,9 @@ FOR_THE_REPLY = dict.fromkeys(
 )
 
 
+FULL_HEADERS = PIN | {"anthropic-beta": "server-side-fallback-2026-07-01,resumption-2026-10-08"}
+
+
 def full_request():
     request = ask(
         system="S", tools=[Tool("a")], tool_choice=ToolChoice("any"), thinking=Thinking(level="low"), container="c"
@@ -236,12 +239,12 @@ def test_sdk_kwargs_puts_what_the_sdk_has_no_keyword_for_in_extra_body():
         "stop_sequences": ["END"],
         "container": "c",
         "extra_body": {"temperature": 0, "top_p": 1, "new": 2, **FOR_THE_REPLY},
-        "extra_headers": PIN,
+        "extra_headers": FULL_HEADERS,
     }
 
 
 def test_count_kwargs_leaves_out_what_only_shapes_the_reply():
-    assert full_request().count_kwargs() == {**COUNTED, "extra_body": {"new": 2}, "extra_headers": PIN}
+    assert full_request().count_kwargs() == {**COUNTED, "extra_body": {"new": 2}, "extra_headers": FULL_HEADERS}
 
 
 def test_the_keywords_of_a_plain_request_have_no_extras():
@@ -259,7 +262,7 @@ def test_the_sdk_has_every_keyword():
 def test_changing_the_keywords_leaves_the_headers_alone():
     encoded = full_request()
     encoded.sdk_kwargs()["extra_headers"].clear()
-    assert encoded.headers == PIN
+    assert encoded.headers == FULL_HEADERS
 
 
 def test_the_repr_shows_no_content_and_no_header():

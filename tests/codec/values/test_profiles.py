@@ -37,9 +37,9 @@ opus-4-1    enabled,disabled           -    none      yes     yes      one      
 mythos-preview adaptive,enabled        -    no-xhigh  no      no       defaults  no      no     yes  128     1000
 """
 DEFAULTS = """
-model       thinks  effort  per-message  cache
-opus-5-6    yes     ?       all          ?
-sonnet-5-6  yes     ?       all          ?
+model       thinks  effort  per-message  cache  strict
+opus-5-6    yes     ?       all          ?      high
+sonnet-5-6  yes     medium  all          ?      high
 fable-5-2   yes     high    all          512
 mythos-5-2  yes     high    all          512
 haiku-5-5   yes     medium  all          512
@@ -85,8 +85,15 @@ def profile_of(thinking, off, efforts, forced, prefill, sampling, system, binds,
     }
 
 
-def defaults_of(thinks, effort, per_message, cache):
-    return {
+STRICT = {"usual": (20, 24, 16), "high": (256, None, None), "none": (None, None, None)}
+
+
+def strict_limits(name):
+    return dict(zip(("max_strict_tools", "max_strict_optionals", "max_strict_unions"), STRICT[name], strict=True))
+
+
+def defaults_of(thinks, effort, per_message, cache, strict="usual"):
+    return strict_limits(strict) | {
         "thinks_by_default": WORDS[thinks],
         "unsigned_thinking": False,
         "default_effort": None if effort == "?" else effort,
@@ -189,7 +196,7 @@ def test_a_model_is_never_found_by_prefix_and_an_unknown_one_is_not_restricted(m
         "bedrock_needs_pin": True,
         "max_output": None,
         "context_window": None,
-        **defaults_of("yes", "?", "all", "?"),
+        **defaults_of("yes", "?", "all", "?", "none"),
     }
 
 

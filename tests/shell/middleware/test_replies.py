@@ -192,8 +192,8 @@ def test_a_thread_keeps_its_renamings_for_a_bounded_time(monkeypatch):
     thread, choice = {"type": "continue", "previous_message_id": first.id}, {"type": "tool", "name": "files.read"}
     for _ in range(3):
         messages.create(model=MODEL, max_tokens=9, messages=CLEAN["messages"], thread=thread, tool_choice=choice)
-    wire_name = api.requests[1].body["tools"][0]["name"]
-    assert [sent.body["tool_choice"]["name"] for sent in api.requests[2:]] == [wire_name, wire_name, "files.read"]
+    wire_name = api.requests[-4].body["tools"][0]["name"]
+    assert [sent.body["tool_choice"]["name"] for sent in api.requests[-3:]] == [wire_name, wire_name, "files.read"]
 
 
 def sse(*events, newline=b"\n"):

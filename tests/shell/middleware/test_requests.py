@@ -6,10 +6,11 @@ import logging
 from concurrent.futures import ThreadPoolExecutor
 
 import anthropic
+import pydantic
 import pytest
 
 from tests.shell.middleware.support import ASK, CLEAN, DAMAGED, MODEL, ODD_TOOLS
-from tests.shell.support import HELLO, KEY, Blocking, needs_sdk
+from tests.shell.support import HELLO, KEY, SDK, Blocking, needs_sdk
 from weft_anthropic import Repair
 from weft_anthropic._sdk import http
 from weft_anthropic.testing import FakeAPI, Fault
@@ -99,6 +100,8 @@ def streamed(messages, /, **body):
     "send", [streamed, lambda messages, /, **body: messages.parse(**body)], ids=["stream", "parse"]
 )
 def test_each_way_to_send_is_covered(send, is_beta):
+    if send is not streamed and SDK < (2, 25) and pydantic.VERSION.startswith("1."):
+        pytest.skip("this SDK cannot parse with pydantic 1")
     client = mending(FakeAPI("Done."))
     assert send(client.beta.messages if is_beta else client.messages, **DAMAGED).content[0].text == "Done."
 

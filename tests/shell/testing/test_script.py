@@ -31,9 +31,7 @@ def test_a_request_is_recorded_as_json_and_as_values(way):
 @every_way
 def test_a_lint_error_is_a_400_that_is_recorded_and_takes_no_step(way):
     fake = FakeAPI("Hi")
-    with pytest.raises(
-        anthropic.BadRequestError, match=r"messages\[0\].content\[0\].*\[tool-result-orphan\]"
-    ) as caught:
+    with pytest.raises(anthropic.BadRequestError, match=r"messages\.0\.content\.0.*\[tool-result-orphan\]") as caught:
         way.final_message(fake, messages=ORPHAN)
     assert caught.value.body["error"]["type"] == "invalid_request_error"
     assert way.create(fake).content[0].text == "Hi"

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from weft_codec._api.limits import MAX_STRICT_OPTIONALS, MAX_STRICT_TOOLS, MAX_STRICT_UNIONS
 from weft_codec._api.parameters import output_format
-from weft_codec._api.schemas import subschemas
+from weft_codec._api.schemas import DEFINITIONS, children
 from weft_codec._draft.head import Head
 from weft_codec._json import Object, as_list, as_object, as_text
 from weft_codec._rules.request.strict import output_path
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule
+from weft_codec._values.profiles import USUAL_STRICT_LIMITS
 
 TOOLS = Rule(
     "strict-limits",
@@ -30,26 +30,34 @@ def check(head: Head, review: Review) -> None:
     schemas = {
         f"{tool.path}.input_schema": tool.json.get("input_schema") for tool in head.tools if tool.json.get("strict")
     }
-    if len(schemas) > MAX_STRICT_TOOLS:
-        review.found(TOOLS, "tools", count=len(schemas), limit=MAX_STRICT_TOOLS)
+    limits = review.target.profile
+    if review.target.platform != "anthropic" and limits.max_strict_tools is not None:
+        # Higher ones are known only of Anthropic's own API.
+        limits = USUAL_STRICT_LIMITS
+    if limits.max_strict_tools is not None and len(schemas) > limits.max_strict_tools:
+        review.found(TOOLS, "tools", count=len(schemas), limit=limits.max_strict_tools)
     if form := output_format(head.settings):
         schemas[output_path(head)] = as_object(form).get("schema")
-    if schemas:
-        _report(OPTIONALS, {path: _optionals(root) for path, root in schemas.items()}, MAX_STRICT_OPTIONALS, review)
-        _report(UNIONS, {path: _unions(root) for path, root in schemas.items()}, MAX_STRICT_UNIONS, review)
+    _report(OPTIONALS, {path: _optionals(root) for path, root in schemas.items()}, limits.max_strict_optionals, review)
+    _report(UNIONS, {path: _unions(root) for path, root in schemas.items()}, limits.max_strict_unions, review)
 
 
-def _report(rule: Rule, counts: dict[str, int], limit: int, review: Review) -> None:
+def _report(rule: Rule, counts: dict[str, int], limit: int | None, review: Review) -> None:
     """The schema that has the most is named."""
     total = sum(counts.values())
-    if total > limit:
+    if limit is not None and total > limit:
         path = max(counts, key=lambda path: counts[path])
         share = "" if counts[path] == total else f", {counts[path]} of them here"
         review.found(rule, path, count=total, share=share, limit=limit)
 
 
 def _objects(root: object) -> Iterator[Object]:
-    return (as_object(schema) for _, schema in subschemas(root, ""))
+    """The API does not count what stands under `$defs`."""
+    pending = [as_object(root)]
+    while pending:
+        yield (schema := pending.pop())
+        inline = {key: value for key, value in schema.items() if key not in DEFINITIONS}
+        pending += (as_object(child) for _, child in children(inline, ""))
 
 
 def _optionals(root: object) -> int:
