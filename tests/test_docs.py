@@ -74,6 +74,7 @@ SCRIPTS = {
         Fault.rate_limit(0.01),
         Fault.error_event(after=1),
         "Once upon a time, a retry worked.",
+        "Hello!",
     ],
     "docs/existing-app.md": ["Let me check whether it was deleted.", "Hello!"],
     "docs/storage.md": ["It is noon."],

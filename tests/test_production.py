@@ -9,7 +9,16 @@ import pytest
 from tests.test_docs import EXAMPLE, read
 from weft_anthropic import AsyncModel
 from weft_anthropic.testing import FakeAPI, Fault
-from weft_codec import CutCall, ModelFinish, ModelTextDelta, ReasoningPart, ToolCallPart, assistant, load_messages
+from weft_codec import (
+    CutCall,
+    FilePart,
+    ModelFinish,
+    ModelTextDelta,
+    ReasoningPart,
+    ToolCallPart,
+    assistant,
+    load_messages,
+)
 
 TURNS = 300
 BUDGET = 15_000
@@ -79,13 +88,13 @@ def printed_agent():
     return namespace["agent"]
 
 
-def run(api, path, screen=None, task="The task.", server=None, **keywords):
+def run(api, path, screen=None, task="The task.", server=None, task_id=None, **keywords):
     """The agent's answer, or what it raised."""
     from mcp import Client
 
     async def with_server(mcp):
         model = AsyncModel("claude-sonnet-4-5", client=api.async_client(), prompt_cache=True)
-        work = printed_agent()(task, model, mcp, path, screen or Screen(), budget=BUDGET, **keywords)
+        work = printed_agent()(task_id or task, task, model, mcp, path, screen or Screen(), budget=BUDGET, **keywords)
         return (await asyncio.gather(work, return_exceptions=True))[0]
 
     async def main():
@@ -135,7 +144,7 @@ def test_it_runs_300_turns_through_every_kind_of_trouble_and_ends_with_its_answe
     stopped = run(api, path, screen)
     assert (type(stopped), claude.turn) == (asyncio.CancelledError, 150)
     assert run(api, path, screen) == run(api, path, screen) == "The answer."
-    assert (claude.faults, claude.rejections, len(screen.finishes)) == ({}, 1, TURNS + 1)
+    assert (claude.faults, claude.rejections, len(screen.finishes)) == ({}, 2, TURNS + 1)
     assert sum(finish.usage.cached_input_tokens > 0 for finish in screen.finishes) > 0.8 * TURNS
     assert 0.85 * BUDGET < max(finish.usage.input_tokens for finish in screen.finishes[:120]) < BUDGET
     history = load_messages(json.loads(path.read_text())["history"])
@@ -176,5 +185,47 @@ def test_it_gives_up_after_its_turns(path):
 
 
 def test_an_incomplete_reply_is_an_error_and_is_not_saved(path):
-    outcome = run(FakeAPI(ModelFinish("refusal")), path, server=Bank())
-    assert (str(outcome), len(json.loads(path.read_text())["history"])) == ("The reply is incomplete: refusal", 1)
+    outcome = run(FakeAPI(ModelFinish("max_tokens", message=assistant("It is"))), path, server=Bank())
+    assert (str(outcome), len(json.loads(path.read_text())["history"])) == ("The reply is incomplete: max_tokens", 1)
+
+
+def test_a_second_yes_is_a_task_of_its_own_and_an_old_id_is_not_run_again(path):
+    api = FakeAPI("Paid Ann.", "Paid Bob.")
+    answers = [run(api, path, task="yes", task_id=id, server=Bank()) for id in (1, 2, 1)]
+    assert (answers, len(api.requests)) == (["Paid Ann.", "Paid Bob.", "Paid Ann."], 2)
+
+
+def test_refused_words_are_not_sent_with_later_tasks_and_stay_in_the_history(path):
+    def claude(request):
+        if "forbidden" not in repr(request):
+            return "Done."
+        return ModelFinish("refusal") if request.messages[-1].role == "tool" else pay("ann")
+
+    api, bank = FakeAPI(claude), Bank()
+    outcomes = [str(run(api, path, task=task, server=bank)) for task in ("One.", "forbidden", "forbidden", "Two.")]
+    assert outcomes == ["Done.", *["The model refused this task"] * 2, "Done."]
+    assert (bank.payments, list(results(api.requests[-1]))) == (["ann"], ["toolu_ann"])
+    assert "forbidden" in json.dumps(json.loads(path.read_text())["history"])
+
+
+@pytest.mark.parametrize(("failures", "is_kept"), [(1, True), (2, False)])
+def test_a_file_is_given_up_only_when_its_download_fails_twice(path, failures, is_kept):
+    class Gallery(Bank):
+        async def call_tool(self, name, args):
+            return FilePart("image/png", url="https://example.com/a.png")
+
+    failure = Fault.status(400, {"error": {"message": "Unable to download the file."}})
+    api = FakeAPI(pay("ann"), *[failure] * failures, "Done.")
+    assert run(api, path, server=Gallery()) == "Done."
+    assert ('"type": "image"' in json.dumps(api.requests[-1].body)) == is_kept
+
+
+def test_it_goes_on_without_a_container_that_has_expired_and_tells_the_model(path):
+    def claude(request):
+        gone = Fault.status(404, {"error": {"type": "not_found_error", "message": "Container not found: container_1"}})
+        return gone if request.container else "Two."
+
+    api = FakeAPI(ModelFinish("stop", message=assistant("One."), container="container_1"), claude)
+    assert [run(api, path, task=task, server=Bank()) for task in "abc"] == ["One.", "Two.", "Two."]
+    assert [sent.body.get("container") for sent in api.requests] == [None, "container_1", None, None]
+    assert "container has expired" in json.dumps(api.requests[2].body)

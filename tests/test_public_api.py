@@ -109,6 +109,7 @@ CODEC = {
     "from_openai": "(messages)",
     "lint": "(body, *, headers=None, platform='anthropic', profile=None)",
     "load_messages": "(data)",
+    "open_calls": "(messages)",
     "parse_request": "(body, *, headers=None, model=None)",
     "recover": "(error, request, options)",
     "repair": "(body, *, headers=None, platform='anthropic', profile=None, rejection=None)",
@@ -117,6 +118,7 @@ CODEC = {
     "tool_results": "(*content)",
     "trim": "(messages, *, max_tokens=None, max_images=None, count=None)",
     "user": "(*content)",
+    "without_refused": "(messages)",
 }
 STRATEGIES = {
     "event_streams": "(reply=None, *, damaged=False)",

@@ -98,6 +98,7 @@ __all__ = [
     "from_openai",
     "lint",
     "load_messages",
+    "open_calls",
     "parse_request",
     "recover",
     "repair",
@@ -106,6 +107,7 @@ __all__ = [
     "tool_results",
     "trim",
     "user",
+    "without_refused",
 ]
 
 # The tools load on first use, so that they stay off the production path.
@@ -114,15 +116,18 @@ _TOOLS = {
     "diff_prefix": "_toolkit.diff",
     "encode_reply": "_toolkit.replies",
     "from_openai": "_history.from_openai",
+    "open_calls": "_history.loops",
     "parse_request": "_toolkit.parse",
     "recover": "_history.recover",
     "reply_events": "_toolkit.replies",
     "to_openai": "_history.to_openai",
     "trim": "_history.trim",
+    "without_refused": "_history.loops",
 }
 
 if TYPE_CHECKING:
     from weft_codec._history.from_openai import from_openai
+    from weft_codec._history.loops import open_calls, without_refused
     from weft_codec._history.recover import recover
     from weft_codec._history.to_openai import to_openai
     from weft_codec._history.trim import trim

@@ -1,6 +1,7 @@
 """Images and documents: their types and their sources."""
 
 import base64
+import codecs
 import re
 from contextlib import suppress
 from urllib.parse import unquote_to_bytes
@@ -26,9 +27,10 @@ _MAGIC = (
 _TEXT_TYPE = re.compile(
     r"text/.+|application/(x-)?(nd)?(json|jsonl|jsonlines|xml|yaml|toml|javascript)|.+\+(json|xml|yaml)"
 )
-_VAGUE_TYPES = ("application/vnd.ms-excel", OCTET_STREAM)
-"""Browsers give the first to a CSV file, and the second to Markdown and to all else that they do not know."""
+_VAGUE_TYPES = ("application/vnd.ms-excel", OCTET_STREAM, "")
+"""Browsers give the first to a CSV file, and the others to Markdown and to all else that they do not know."""
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
+_MARKS = ((codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
 _CHARSET = re.compile(r';\s*charset\s*=\s*"?([^";\s]+)', re.IGNORECASE)
 _NO_PDF = re.compile(
     rb"(\xef\xbb\xbf)?\s*(<[!?a-z]|[{\[]\s*[\"{]|{\\rtf)|PK\x03\x04|\xd0\xcf\x11\xe0|\x1f\x8b|II\*\0|MM\0\*",
@@ -67,15 +69,23 @@ def text_of(media_type: str, data: bytes) -> str | None:
     """None unless the file is text, by its label or, where the label says little, by its bytes."""
     if is_text(media_type):
         return _decoded(media_type, data)
-    if may_be_text(media_type) and data and not sniffed_type(data) and not _CONTROL.search(data):
-        return _decoded(media_type, data)
-    return None
+    if not may_be_text(media_type) or sniffed_type(data) or not (text := _decoded(media_type, data)):
+        return None
+    return None if _CONTROL.search(text.encode(errors="replace")) else text
+
+
+def looks_like_text(source: Object) -> bool:
+    """Whether a file under a label that says little begins as text does, in whatever charset."""
+    head = bytes_at(source, 0, 1024)
+    is_vague = essence(as_text(source.get("media_type"))) in _VAGUE_TYPES
+    return is_vague and bool(head) and not sniffed_type(head) and not _CONTROL.search(head)
 
 
 def _decoded(media_type: str, data: bytes) -> str | None:
-    charsets = _CHARSET.findall(media_type)[:1]
+    declared = _CHARSET.findall(media_type)[:1]
+    charsets = [*(charset for mark, charset in _MARKS if data.startswith(mark)), *declared]
     # Stored transcripts may hold plain text in UTF-8 under a charset that it does not have.
-    if not charsets or essence(media_type) == PLAIN_TEXT:
+    if not declared or essence(media_type) == PLAIN_TEXT:
         charsets.append("utf-8")
     for charset in charsets:
         with suppress(ValueError, LookupError):

@@ -23,7 +23,7 @@ from weft_codec._values.fields import (
 )
 from weft_codec._values.messages import Message
 from weft_codec._values.parts import TextPart, as_parts
-from weft_codec._values.tools import ServerTool, Tool, ToolChoice
+from weft_codec._values.tools import AnyTool, ServerTool, Tool, ToolChoice
 
 Effort: TypeAlias = Literal["low", "medium", "high", "xhigh", "max"]
 Level: TypeAlias = Literal["off", Effort]
@@ -64,8 +64,9 @@ def _system(value: str | TextPart | Iterable[str | TextPart] | None) -> str | tu
     return as_parts(value, "ModelRequest.system", TextPart)
 
 
-def _tools(value: Iterable[Tool | ServerTool] | None) -> tuple[Tool | ServerTool, ...]:
-    return () if value is None else tuple_of(value, "ModelRequest.tools", Tool, ServerTool, hint="pass it to Tool.of")
+def _tools(value: Iterable[AnyTool] | None) -> tuple[Tool | ServerTool, ...]:
+    given: Any = () if value is None else value
+    return tuple_of(given, "ModelRequest.tools", Tool, ServerTool, hint="pass it to Tool.of")
 
 
 def _params(value: RequestParams | None) -> RequestParams:

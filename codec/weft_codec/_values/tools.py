@@ -40,8 +40,14 @@ def _callers(value: Iterable[str] | None) -> tuple[str, ...] | None:
     return None if value is None else tuple_of(value, "Tool.allowed_callers", str)
 
 
+class AnyTool(Value):
+    """What mypy infers for a list of both kinds of tool."""
+
+    __slots__ = ()
+
+
 @attrs.frozen(repr=False, match_args=False)
-class Tool(Extensible):
+class Tool(AnyTool, Extensible):
     """A tool of the caller's. The keywords are the API's own, and are sent only when given."""
 
     __match_args__ = ("name", "description", "input_schema")
@@ -86,7 +92,7 @@ def _definition(value: Mapping[str, Any]) -> Frozen:
 
 
 @attrs.frozen(repr=False, match_args=False)
-class ServerTool(Value):
+class ServerTool(AnyTool):
     """A tool that Anthropic defines, whoever runs it. The definition is sent whole."""
 
     __match_args__ = ("definition",)

@@ -171,7 +171,7 @@ def test_a_text_source_is_always_plain():
 
 @pytest.mark.parametrize(
     ("kind", "data"),
-    [("text/csv", "é".encode("utf-16")), ("text/plain", "é".encode("cp1252")), ("text/csv; charset=no-such", b"a")],
+    [("text/csv", "é".encode("utf-16-le")), ("text/plain", "é".encode("cp1252")), ("text/csv; charset=no-such", b"a")],
 )
 def test_text_that_does_not_decode_asks_for_its_charset(kind, data):
     with pytest.raises(UnsupportedError, match=r"messages\[0\].content\[0\]: .*declare the charset"):

@@ -23,6 +23,7 @@ from weft_codec._values.media import (
     inline_source,
     is_plainly_no_pdf,
     is_text,
+    looks_like_text,
     may_be_text,
     read_data_url,
     sniffed_type,
@@ -166,7 +167,8 @@ TEXT_FORM = _unsendable("document-invalid", "text must be given as data, or as a
 )
 CHARSET = _unsendable(
     "document-invalid",
-    "the text is not in UTF-8, or not in its declared charset; declare the charset, as in 'text/csv; charset=utf-16'",
+    "the text is not in UTF-8, or not in its declared charset; declare the charset, as in "
+    "'text/csv; charset=windows-1252'",
 ).but(always=True)
 FILE_TYPE = _unsendable(
     "document-invalid", "a file must be a JPEG, PNG, GIF or WebP image, a PDF, or text; convert it"
@@ -180,7 +182,7 @@ def _type_fault(block: Block) -> Rule | None:
         return NO_SOURCE
     if "media_type" not in source or kind_of(source) == "text" or _as_plain_text(source):
         return None
-    if is_text(declared) and kind_of(source) == "base64":
+    if (is_text(declared) and kind_of(source) == "base64") or looks_like_text(source):
         return CHARSET
     if block.kind == "image":
         return None if declared in IMAGE_TYPES else IMAGE_TYPE

@@ -1,0 +1,62 @@
+"""`open_calls` and `without_refused`."""
+
+import pytest
+from hypothesis import given
+
+from weft_codec import (
+    Message,
+    ModelRequest,
+    Options,
+    ToolCallPart,
+    assistant,
+    encode,
+    lint,
+    open_calls,
+    strategies,
+    tool_results,
+    user,
+    without_refused,
+)
+from weft_codec._history.gaps import GAP_LINE
+from weft_codec._history.loops import FAILURE, RESULT, WORDS
+
+A, B = ToolCallPart("a", "pay", {}), ToolCallPart("b", "pay", {})
+
+
+@pytest.mark.parametrize(
+    ("messages", "waiting"),
+    [
+        ([], []),
+        ([user("Hi"), assistant(A, B)], [A, B]),
+        ([assistant(A, B), tool_results(B.result("Paid")), user("And?")], [A]),
+        ([assistant(A, B), user(A.result("Paid")), tool_results(B.result("Paid"))], []),
+        ([assistant(A), tool_results(A.result("Paid")), assistant(A)], [A]),
+        ([assistant(A), user("No."), assistant("Fine.")], []),
+    ],
+)
+def test_open_calls_are_those_of_the_last_reply_without_a_result(messages, waiting):
+    assert open_calls(messages) == waiting
+
+
+def test_lines_stand_for_all_that_was_said_since_the_last_answer():
+    before, rule = [user("Hi"), assistant("Hello.")], Message("system", "Be brief.")
+    said = [GAP_LINE, user("Bad."), rule, assistant(A, B), tool_results(A.result("Bad."), "Loose.")]
+    kept = without_refused([*before, *said, user(B.result("Bad.", is_error=True), "Worse.")])
+    assert kept == [
+        *(*before, GAP_LINE, user(WORDS), rule, assistant(A, B)),
+        *(tool_results(A.result(RESULT)), tool_results(B.result(FAILURE, is_error=True)), user(WORDS)),
+    ]
+
+
+@given(strategies.transcripts())
+def test_what_is_left_can_be_sent_and_is_left_alone_the_next_time(messages):
+    kept = without_refused(messages)
+    encoded = encode(ModelRequest([*kept, user("Next.")]), Options("claude-opus-5"))
+    assert [finding for finding in lint(encoded.body, headers=encoded.headers) if finding.severity == "error"] == []
+    assert without_refused(kept) == kept
+
+
+@pytest.mark.parametrize("function", [open_calls, without_refused])
+def test_what_is_no_message_is_named(function):
+    with pytest.raises(TypeError, match=r"messages\[0\]"):
+        function([{"role": "user"}])
