@@ -236,3 +236,11 @@ def test_the_lock_of_a_crashed_worker_runs_out(start, tmp_path):
     with closing(sqlite3.connect(tmp_path / "chats.db", isolation_level=None)) as database:
         database.execute("update chats set busy_until = 1")
     assert service.events(text="Again")[-2]["text"] == "Two."
+
+
+def test_a_file_input_that_was_left_empty_is_no_upload(start):
+    service, _ = start("Hello.")
+    fields = ['name="file"; filename=""\r\nContent-Type: application/octet-stream\r\n\r\n', 'name="text"\r\n\r\nHi']
+    content = "".join(f"--b\r\nContent-Disposition: form-data; {field}\r\n" for field in fields) + "--b--\r\n"
+    service.browser.post("/chats/1", content=content, headers={"content-type": "multipart/form-data; boundary=b"})
+    assert texts(service.history()) == ["Hi", "Hello."]
