@@ -3,6 +3,7 @@
 import asyncio
 import io
 import json
+import math
 import socket
 import sqlite3
 import threading
@@ -19,8 +20,9 @@ from tests.shell.support import Served, eventually
 from tests.test_docs import EXAMPLE, read
 from weft_anthropic.testing import FakeAPI, Fault
 from weft_anthropic.testing._wire import Answer, Pause
-from weft_codec import FilePart, ModelFinish, ReasoningPart, ToolCallPart, assistant, load_messages
+from weft_codec import CutCall, FilePart, ModelFinish, ReasoningPart, ToolCallPart, assistant, load_messages
 
+ENDED = "(The reply ended early, with the stop reason {}.)"
 INTERRUPTED = "(The reply was interrupted before its end.)"
 
 
@@ -116,6 +118,7 @@ def test_a_stop_closes_the_call_and_stores_what_the_user_saw(start):
         lines = response.iter_lines()
         next(line for line in lines if "tool_call_delta" in line)
         assert service.post(text="Meanwhile").status_code == 409
+        assert service.browser.get("/chats/1").json()["busy"]
     assert api.is_left()
     assert eventually(service.is_free)
     assert service.events(text="Wait")[-1]["waiting"] == []
@@ -124,7 +127,7 @@ def test_a_stop_closes_the_call_and_stores_what_the_user_saw(start):
 
 def test_so_does_a_stop_before_the_first_event(start):
     asked = threading.Event()
-    service, api = start(respond=lambda *_: asked.set() or Answer(200, {}, [Pause(None)]))
+    service, api = start(respond=lambda *_: asked.set() or Answer(200, {}, [Pause(math.inf)]))
     with service.browser.stream("POST", "/chats/1", data={"text": "Hi"}):
         assert asked.wait(10)
     assert api.is_left()
@@ -183,7 +186,7 @@ def test_the_cache_holds_across_requests_while_the_window_is_trimmed_and_the_his
 def test_refused_words_leave_the_window_only(start):
     service, _ = start(lambda request: ModelFinish("refusal") if "forbidden" in repr(request) else "Fine.")
     assert [service.events(text=text)[-2]["reason"] for text in ("forbidden", "Hi")] == ["refusal", "stop"]
-    assert texts(service.history()) == ["forbidden", "Hi", "Fine."]
+    assert texts(service.history()) == ["forbidden", ENDED.format("refusal"), "Hi", "Fine."]
 
 
 def test_a_file_that_only_the_api_can_reject_is_left_out_and_the_user_is_told(start):
@@ -244,3 +247,36 @@ def test_a_file_input_that_was_left_empty_is_no_upload(start):
     content = "".join(f"--b\r\nContent-Disposition: form-data; {field}\r\n" for field in fields) + "--b--\r\n"
     service.browser.post("/chats/1", content=content, headers={"content-type": "multipart/form-data; boundary=b"})
     assert texts(service.history()) == ["Hi", "Hello."]
+
+
+def test_a_reply_that_was_cut_at_max_tokens_is_not_stored_as_whole(start):
+    cut = ModelFinish("max_tokens", message=assistant("Refunding now."), cut_calls=[CutCall("toolu_a", "refund", "{")])
+    service, _ = start(cut)
+    service.events(text="Refund it")
+    assert texts(service.history()) == ["Refund it", "Refunding now.", ENDED.format("max_tokens")]
+
+
+def test_a_text_that_could_fill_the_window_is_refused(start):
+    service, _ = start()
+    assert (service.post(text="word " * 20_000).status_code, service.history()) == (400, [])
+
+
+def test_a_reply_or_a_tool_that_outlasts_the_limit_still_ends_with_the_state(start):
+    service, _ = start(refund("a"), Fault.stall("It is", after=3))
+    service.events(text="Refund it")
+    service.code["SECONDS"], service.is_held = 0.5, True
+    assert service.events(call="toolu_a", approve="yes")[-1]["type"] == "state"
+    history = service.history()
+    assert ("outcome is unknown" in history[2].content[0].content, history[-1].text) == (True, INTERRUPTED)
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode", "colour", "seen"),
+    [("PNG", "I;16", 128 * 257, (128, 128, 128, 255)), ("HEIF", "RGBA", (0, 0, 0, 0), (0, 0, 0, 0))],
+)
+def test_a_deep_or_a_transparent_picture_keeps_its_looks(start, kind, mode, colour, seen):
+    service, _ = start("A picture.")
+    Image.new(mode, (1600, 64), colour).save(data := io.BytesIO(), kind)
+    service.events(("picture", data.getvalue(), ""))
+    with Image.open(io.BytesIO(service.history()[0].content[0].data)) as stored:
+        assert stored.getpixel((5, 5)) == seen

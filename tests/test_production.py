@@ -191,7 +191,7 @@ def test_an_incomplete_reply_is_an_error_and_is_not_saved(path):
 
 def test_a_second_yes_is_a_task_of_its_own_and_an_old_id_is_not_run_again(path):
     api = FakeAPI("Paid Ann.", "Paid Bob.")
-    answers = [run(api, path, task="yes", task_id=id, server=Bank()) for id in (1, 2, 1)]
+    answers = [run(api, path, task="yes", task_id=id, server=Bank()) for id in "121"]
     assert (answers, len(api.requests)) == (["Paid Ann.", "Paid Bob.", "Paid Ann."], 2)
 
 
@@ -229,3 +229,9 @@ def test_it_goes_on_without_a_container_that_has_expired_and_tells_the_model(pat
     assert [run(api, path, task=task, server=Bank()) for task in "abc"] == ["One.", "Two.", "Two."]
     assert [sent.body.get("container") for sent in api.requests] == [None, "container_1", None, None]
     assert "container has expired" in json.dumps(api.requests[2].body)
+
+
+def test_a_task_that_was_interrupted_is_resumed_as_that_after_another(path):
+    api, bank = FakeAPI(assistant(pay("ann"), pay("bob")), "Two.", "One."), Bank()
+    assert [run(api, path, task=task, server=bank) for task in ("Pay.", "Other.", "Pay.")][1:] == ["Two.", "One."]
+    assert api.requests[-1].request.messages[-1].text.startswith("Go on with this earlier task.")

@@ -46,7 +46,7 @@ else:
         # Under the command `run`, importing the SDK imports `Repair`, so none of our modules may be half loaded then.
         import_module("anthropic")
         sdk = import_module(f"{__name__}._sdk")
-        if name.endswith("Model") and not sdk.RUNS_MODELS:
+        if name.endswith("Model") and not sdk.RUNS_MODELS:  # pragma: no cover - CI runs it on SDK 0 and 1
             return sdk.ModelNeedsNewerSdk
         return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
 

@@ -10,8 +10,9 @@ from weft_codec._values.messages import Message, tool_results, user
 from weft_codec._values.parts import ToolCallPart, ToolResultPart
 
 WORDS = "(A message was left out here, because the model declined to answer it. Do not go on with it.)"
-RESULT = "(This result was left out, because the model declined to go on. The call was answered.)"
-FAILURE = "(This result was left out, because the model declined to go on. It reported a failure.)"
+RESULT = (
+    "(This result was left out, because the model declined to go on. The call may have run: do not just repeat it.)"
+)
 
 
 def open_calls(messages: Iterable[Message]) -> list[ToolCallPart]:
@@ -25,13 +26,19 @@ def open_calls(messages: Iterable[Message]) -> list[ToolCallPart]:
 
 
 def without_refused(messages: Iterable[Message]) -> list[Message]:
-    """The messages to go on with after a `refusal`: a line for all that users and tools said since the last answer.
+    """The messages to go on with after a `refusal`: lines for the user's newest words, and for the results since.
 
-    The model's own calls stay, so it still knows what it has done.
+    After a second refusal in a row, lines for all since the model's last answer. Its own calls always stay.
     """
     given = tuple_of(messages, "messages", Message)
     start = max((at + 1 for at, message in enumerate(given) if _is_an_answer(message)), default=0)
+    if user(WORDS) not in given[start:]:
+        start = max((at for at in range(start, len(given)) if _has_words(given[at])), default=start)
     return [*given[:start], *(kept for message in given[start:] for kept in _as_lines(message))]
+
+
+def _has_words(message: Message) -> bool:
+    return message.role == "user" and not all(isinstance(part, ToolResultPart) for part in message.content)
 
 
 def _is_an_answer(message: Message) -> bool:
@@ -41,7 +48,5 @@ def _is_an_answer(message: Message) -> bool:
 def _as_lines(message: Message) -> list[Message]:
     if message.role in ("assistant", "system") or is_gap_line(message):
         return [message]
-    results = [part for part in message.content if isinstance(part, ToolResultPart)]
-    lines = [attrs.evolve(result, content=FAILURE if result.is_error else RESULT) for result in results]
-    has_words = message.role == "user" and len(results) < len(message.content)
-    return [tool_results(*lines)] * bool(lines) + [user(WORDS)] * (has_words or not lines)
+    lines = [attrs.evolve(part, content=RESULT) for part in message.content if isinstance(part, ToolResultPart)]
+    return [tool_results(*lines)] * bool(lines) + [user(WORDS)] * (_has_words(message) or not lines)

@@ -49,18 +49,25 @@ class Lesson:
     fixes: tuple[tuple[Fix, str], ...]
     prefix: Prefix | None = None
     signatures: frozenset[int] | None = None
+    head: bytes | None = None
+    """Where a guess changed a setting or a tool, it holds only with the same ones."""
     until: float = attrs.field(default=math.inf, eq=False)
 
     def holds_for(self, conversation: Conversation, now: float) -> bool:
         if self.signatures is not None:
             return not self.signatures.isdisjoint(conversation.signatures)
-        return self.prefix is None or (conversation.begins_with(self.prefix) and now < self.until)
+        if self.prefix is None:
+            return True
+        is_current = conversation.begins_with(self.prefix) and now < self.until
+        return is_current and (self.head is None or self.head == conversation.head)
 
 
 def lessons_from(
-    whole: Lesson, scopes: Mapping[Fix, Scope], conversation: Conversation, reach: int, now: float
+    whole: Lesson, scopes: Mapping[Fix, Scope], conversation: Conversation, changed: list[int | None], now: float
 ) -> Iterable[Lesson]:
-    """`whole` cut up by how far each fix may go. `reach` is the number of messages up to the last that was changed."""
+    """`whole` cut up by how far each fix may go. `changed` has the message of each change, or None for the head."""
+    reach = 1 + max((at or 0 for at in changed), default=0)
+    head = conversation.head if None in changed or not changed else None
     for scope in Scope:
         if not (fixes := tuple(entry for entry in whole.fixes if scopes[entry[0]] is scope)):
             continue
@@ -71,7 +78,7 @@ def lessons_from(
             case Scope.THINKING:
                 yield attrs.evolve(lesson, signatures=conversation.signatures)
             case Scope.CONVERSATION:
-                yield attrs.evolve(lesson, prefix=conversation.prefix(reach))
+                yield attrs.evolve(lesson, prefix=conversation.prefix(reach), head=head)
             case Scope.PASSING:
                 yield attrs.evolve(lesson, prefix=conversation.prefix(reach), until=now + PASSING_SECONDS)
             case Scope.LENGTH:

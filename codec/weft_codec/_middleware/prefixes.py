@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from weft_codec._api.kinds import THINKING, blocks_of, unmarked
-from weft_codec._json import as_list, as_object, as_text
+from weft_codec._json import Object, as_list, as_object, as_text, without
 
 _write = json.JSONEncoder(separators=(",", ":"), default=str, skipkeys=True, check_circular=False).encode
 
@@ -24,8 +24,8 @@ class Prefix(NamedTuple):
 class Conversation:
     """The messages of one request. Each thing about them is worked out when it is first asked for."""
 
-    def __init__(self, messages: object, credential: str) -> None:
-        self.messages, self._credential = as_list(messages), credential
+    def __init__(self, body: Object, credential: str) -> None:
+        self.messages, self.credential, self._body = as_list(body.get("messages")), credential, body
         self._sketches: dict[int, int] = {}
         self._digests = [hashlib.sha256()]
 
@@ -41,6 +41,11 @@ class Conversation:
         )
 
     @cached_property
+    def head(self) -> bytes:
+        """A digest of the settings, the tools and the system prompt."""
+        return hashlib.sha256(_write(without(self._body, "messages", "metadata", "stream")).encode()).digest()
+
+    @cached_property
     def signatures(self) -> frozenset[int]:
         """Hashes of those of its thinking."""
         replies = (message.get("content") for message in map(as_object, self.messages))
@@ -51,7 +56,7 @@ class Conversation:
     def _sketch(self, at: int) -> int:
         if at not in self._sketches:
             content = as_object(self.messages[at]).get("content") if self.messages else None
-            self._sketches[at] = hash((self._credential, *_ends(content)))
+            self._sketches[at] = hash((self.credential, *_ends(content)))
         return self._sketches[at]
 
     def _digest(self, length: int) -> bytes:
@@ -59,7 +64,7 @@ class Conversation:
         for message in self.messages[len(self._digests) - 1 : length]:
             self._digests.append(digest := self._digests[-1].copy())
             digest.update(_write(_as_read(message)).encode())
-        secret = self._credential.encode(errors="replace")
+        secret = self.credential.encode(errors="replace")
         return hashlib.sha256(secret + self._digests[min(length, len(self.messages))].digest()).digest()
 
 

@@ -26,6 +26,8 @@ class Progress:
     scopes: Mapping[Fix, Scope] = attrs.Factory(dict)
     """Of the fixes that this call's rejections have brought."""
     search: Search | None = None
+    answers: Mapping[int, list[Fix]] = attrs.Factory(dict)
+    """By the hash of an error's words, the fixes that it brought."""
 
     def facing(self, rejection: Rejection) -> tuple[Plan, int]:
         """The plan to build on, and the next guess. If the error has moved on, the last guess was right, and stays."""
@@ -39,4 +41,8 @@ class Progress:
         # A rule about sampling brings the older version with it.
         added = [fix for fix in (*step.plan.fixes, *step.mended.used & {PIN}) if fix not in before.fixes]
         search = None if guess is None else Search(before, rejection.subject, guess + 1)
-        return Progress(step.plan, {**self.scopes, **dict.fromkeys(added, scope)}, search)
+        # If the error has come again, what it brought before was only a guess.
+        error = hash(rejection.words)
+        in_vain = {fix: Scope.CONVERSATION for fix in self.answers.get(error, ()) if self.scopes[fix] is Scope.MODEL}
+        scopes = {**self.scopes, **in_vain, **dict.fromkeys(added, scope)}
+        return Progress(step.plan, scopes, search, {**self.answers, error: added})

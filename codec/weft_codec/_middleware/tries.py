@@ -14,7 +14,7 @@ from weft_codec._middleware.lessons import MOST_CONVERSATIONS, Endpoint, Lesson,
 from weft_codec._middleware.prefixes import Conversation, Prefix
 from weft_codec._middleware.progress import Progress
 from weft_codec._rejections.case import Case, Left, Scope
-from weft_codec._rejections.mending import Mended, Outgoing, mend, unchanged
+from weft_codec._rejections.mending import Outgoing, mend, unchanged
 from weft_codec._rejections.paths import message_index
 from weft_codec._rejections.reading import Rejection
 from weft_codec._rejections.remedies import Step, next_step
@@ -78,7 +78,7 @@ class Tries:
     |---|---|---|
     | AS_GIVEN, MENDED | has a remedy | MENDED |
     | ON_TRUST | names its remedy | ON_TRUST |
-    | ON_TRUST | does not | CHECKING |
+    | ON_TRUST | does not, or is about a block that was changed | CHECKING |
     | CHECKING | | MENDED: on from the lessons, and if that leads nowhere, from the app's own request |
 
     `call` is the same for all the SDK's attempts at one request, and `now` is the time in seconds. With
@@ -92,7 +92,7 @@ class Tries:
         model, version = as_text(body.get("model"))[:200], version_of(body, headers) or ""
         self._endpoint = Endpoint(model, version, frozenset(betas_of(body, headers)))
         self._call = (call, self._endpoint)
-        self._conversation = Conversation(body.get("messages"), "".join(header(headers, n) for n in _CREDENTIALS))
+        self._conversation = Conversation(body, "".join(header(headers, n) for n in _CREDENTIALS))
         self._lessons = settings.lessons.about(self._endpoint, self._conversation, now) if recalls else []
         self._leads: list[Lead] = []
         """The last is the one to follow."""
@@ -130,7 +130,7 @@ class Tries:
         lead = Lead(self._progress, rejection)
         self._leads = [lead, *self._leads] if self.state is State.CHECKING else [*self._leads[:-1], lead]
         step = self._step(self._leads[-1])
-        if self.state is State.ON_TRUST and self._is_worth_checking(step):
+        if self.state is State.ON_TRUST and self._is_worth_checking(step, rejection):
             self.state, self.sending = State.CHECKING, unchanged(self._outgoing)
             self._progress = Progress(Plan(skipped=self._settings.skipped))
             return None
@@ -150,15 +150,21 @@ class Tries:
         if self._settings.is_dry_run:
             next_guess = 1
         sends_left, waiting = MOST_SENDS - self._rejections, self._settings.lessons.waiting
+        case = Case(
+            self._outgoing, plan, lead.rejection, max(sends_left, 1), next_guess, waiting, self._conversation.credential
+        )
         try:
-            step = next_step(Case(self._outgoing, plan, lead.rejection, max(sends_left, 1), next_guess, waiting))
+            step = next_step(case)
         except LoadError:
             return Left("the body is no request")
         if sends_left <= 0 and isinstance(step, Step):
             return Left(f"it was still rejected after {MOST_SENDS} sends")
         return step
 
-    def _is_worth_checking(self, step: Step | Left) -> bool:
+    def _is_worth_checking(self, step: Step | Left, rejection: Rejection) -> bool:
+        places = {path.as_ours() for path in rejection.paths if len(path.indexes) > 1}
+        if any(note.path in places for note in self.sending.notes):
+            return self._rejections < MOST_SENDS - 1
         if isinstance(step, Left):
             return not step.must_be_seen and self._rejections < MOST_SENDS
         return not step.proposal.is_named and self._rejections < MOST_SENDS - 1
@@ -191,13 +197,9 @@ class Tries:
         fixes = tuple((_as_remembered(fix), plan.fixes.get(fix, "")) for fix in scopes)
         scopes = {_as_remembered(fix): scope for fix, scope in scopes.items()}
         whole = Lesson(self._endpoint, self._outgoing.platform, fixes)
-        for lesson in lessons_from(whole, scopes, self._conversation, _reach(self.sending), self._now):
+        changed = [message_index(note.path) for note in self.sending.notes]
+        for lesson in lessons_from(whole, scopes, self._conversation, changed, self._now):
             lessons.learn(lesson)
-
-
-def _reach(sent: Mended) -> int:
-    """The messages up to the last that was changed. A guess about a setting goes with the first."""
-    return 1 + max((message_index(note.path) or 0 for note in sent.notes), default=0)
 
 
 def _as_remembered(fix: Fix) -> Fix:

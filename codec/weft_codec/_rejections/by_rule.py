@@ -49,7 +49,9 @@ def _meant(findings: list[Finding], case: Case) -> list[Finding]:
 
 
 def by_fact(case: Case) -> Iterator[Proposal]:
-    if fact := case.rejection.fact:
+    fact = case.rejection.fact
+    # A request that sets its thinking shows nothing about the default.
+    if fact and not (fact.field == "thinks_by_default" and case.sent.body.get("thinking")):
         yield Proposal(case.plan.adding([Fix(FixKind.FACT, fact)]).adding_rules([fact.rule]), Scope.MODEL)
 
 

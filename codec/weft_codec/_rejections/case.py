@@ -63,6 +63,8 @@ class Case:
     """Guess 0 is the same request once more, which only a caller that sends it can make."""
     waiting: Mapping[bytes, int] = attrs.Factory(dict)
     """For each file whose error the app has been given, how many blocks of the user's the conversation then had."""
+    credential: str = attrs.field(default="", repr=False)
+    """What waits under one API key is nothing to another."""
     is_for_good: bool = False
     """Whether the result is to be stored, as by `recover`. It can take no guess back, and changes no setting."""
 

@@ -104,7 +104,9 @@ class _Gate:
     def _has_moved_on(self, file: SentFile) -> bool:
         if self._case.is_for_good:
             return True
-        self._digests = self._digests or _digests_of_files(checked_body(self._case.outgoing.body)[0]["messages"])
+        if not self._digests:
+            body, _ = checked_body(self._case.outgoing.body)
+            self._digests = _digests_of_files(body["messages"], self._case.credential)
         digest = self._digests[file.block.path]
         has_more = self._case.waiting.get(digest, self._user_blocks) < self._user_blocks
         if not has_more:
@@ -112,9 +114,9 @@ class _Gate:
         return has_more
 
 
-def _digests_of_files(messages: list[object]) -> dict[str, bytes]:
+def _digests_of_files(messages: list[object], credential: str) -> dict[str, bytes]:
     """By each block's path, a digest of the conversation up to that block, and of the first text in its message."""
-    running, digests = hashlib.sha256(), {}
+    running, digests = hashlib.sha256(credential.encode(errors="replace")), {}
     for at, message in enumerate(messages):
         blocks = blocks_of(as_object(message).get("content"))
         text = next((as_text(block.get("text")) for block in blocks if kind_of(block) == "text"), "")

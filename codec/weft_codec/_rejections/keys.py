@@ -10,7 +10,7 @@ from weft_codec._rejections.case import Case, Proposal, Scope
 from weft_codec._rejections.paths import WirePath
 from weft_codec._rules.blocks.foreign import OWN_MESSAGE_KEYS
 from weft_codec._rules.plan import Fix
-from weft_codec._rules.rejected.keys import MESSAGE, NEVER_LEFT_OUT, key_fix, type_of
+from weft_codec._rules.rejected.keys import NEVER_LEFT_OUT, key_fix, type_of, type_of_message
 from weft_codec._values.block_keys import BLOCK_KEYS
 
 _SUBSTANCE = {
@@ -49,7 +49,8 @@ def _holders(path: WirePath, case: Case) -> list[_Holder]:
     if not path.indexes:
         return []
     if path.root == "messages" and len(path.indexes) == 1:
-        return [_Holder(MESSAGE, message.fields) for message in case.messages]
+        holders = [_Holder(type_of_message(message.role), message.fields) for message in case.messages]
+        return [each for each in holders[path.indexes[0] :][:1] if _keys(path.tail, each.json, each.type)] or holders
     head = case.review.head
     listed = {"tools": head.tools, "system": head.system}.get(path.root)
     blocks = [b for b in (walk(blocks_in(case.messages)) if listed is None else listed) if type_of(b) == path.kind]
@@ -59,7 +60,7 @@ def _holders(path: WirePath, case: Case) -> list[_Holder]:
 
 
 def _keys(tail: tuple[str, ...], json: Object, tag: str) -> tuple[str, ...]:
-    """The keys that the tail names, without the tags that the API puts between them. Empty if they are not there."""
+    """The keys that the tail names, with the type of each object between them. Empty if they are not there."""
     keys: list[str] = []
     words = list(tail)
     while words:
@@ -68,7 +69,7 @@ def _keys(tail: tuple[str, ...], json: Object, tag: str) -> tuple[str, ...]:
         key = words.pop(0)
         if key not in json:
             return ()
-        keys.append(key)
+        keys += [tag, key] if keys else [key]
         json = as_object(json[key])
         tag = kind_of(json)
     return tuple(keys)
@@ -76,7 +77,8 @@ def _keys(tail: tuple[str, ...], json: Object, tag: str) -> tuple[str, ...]:
 
 def _all_unknown(case: Case) -> Iterator[Fix]:
     for message in case.messages:
-        yield from (key_fix(MESSAGE, (key,)) for key in message.fields.keys() - OWN_MESSAGE_KEYS - NEVER_LEFT_OUT)
+        unknown = message.fields.keys() - OWN_MESSAGE_KEYS - NEVER_LEFT_OUT
+        yield from (key_fix(type_of_message(message.role), (key,)) for key in unknown)
         for block in (block for block in walk(message.blocks) if block.kind in BLOCK_KEYS):
             unknown = block.json.keys() - BLOCK_KEYS[block.kind] - NEVER_LEFT_OUT
             yield from (key_fix(block.kind, (key,)) for key in unknown)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import attrs
 
-from weft_codec._api.kinds import MEDIA
+from weft_codec._api.kinds import MEDIA, blocks_of
 from weft_codec._draft.nodes import Block, DraftMessage, exchanges, walk
 from weft_codec._json import Object, as_object, as_text, kind_of, lenient_base64
 from weft_codec._rejections.reading import Cause, Rejection
@@ -64,7 +64,7 @@ def _could_be_meant(file: SentFile, rejection: Rejection) -> bool:
     if rejection.file_kind == "pdf":
         return file.block.kind == "document" and file.source.get("media_type", PDF) == PDF
     if rejection.file_kind:
-        return file.block.kind == rejection.file_kind
+        return rejection.file_kind in map(kind_of, (file.block.json, *blocks_of(file.source.get("content"))))
     return rejection.error.code == "media_processing_failed"
 
 

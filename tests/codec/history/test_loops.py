@@ -18,7 +18,7 @@ from weft_codec import (
     without_refused,
 )
 from weft_codec._history.gaps import GAP_LINE
-from weft_codec._history.loops import FAILURE, RESULT, WORDS
+from weft_codec._history.loops import RESULT, WORDS
 
 A, B = ToolCallPart("a", "pay", {}), ToolCallPart("b", "pay", {})
 
@@ -38,22 +38,25 @@ def test_open_calls_are_those_of_the_last_reply_without_a_result(messages, waiti
     assert open_calls(messages) == waiting
 
 
-def test_lines_stand_for_all_that_was_said_since_the_last_answer():
-    before, rule = [user("Hi"), assistant("Hello.")], Message("system", "Be brief.")
-    said = [GAP_LINE, user("Bad."), rule, assistant(A, B), tool_results(A.result("Bad."), "Loose.")]
-    kept = without_refused([*before, *said, user(B.result("Bad.", is_error=True), "Worse.")])
-    assert kept == [
-        *(*before, GAP_LINE, user(WORDS), rule, assistant(A, B)),
-        *(tool_results(A.result(RESULT)), tool_results(B.result(FAILURE, is_error=True)), user(WORDS)),
+def test_lines_stand_for_the_newest_words_and_after_a_second_refusal_for_all_since_the_last_answer():
+    answered, rule = [user("Hi"), assistant("Hello.")], Message("system", "Be brief.")
+    earlier = [user("Earlier."), GAP_LINE, assistant(A), user(A.result("Paid", is_error=True), "More.")]
+    once = without_refused(
+        [*answered, *earlier, user("Bad."), rule, assistant(B), tool_results(B.result("Bad."), "Too")]
+    )
+    lines = [user(WORDS), rule, assistant(B), tool_results(B.result(RESULT))]
+    assert once == [*answered, *earlier, *lines]
+    assert without_refused([*once, user("Next.")]) == [
+        *(*answered, user(WORDS), GAP_LINE, assistant(A), tool_results(A.result(RESULT, is_error=True)), user(WORDS)),
+        *(*lines, user(WORDS)),
     ]
 
 
 @given(strategies.transcripts())
-def test_what_is_left_can_be_sent_and_is_left_alone_the_next_time(messages):
+def test_what_is_left_can_be_sent(messages):
     kept = without_refused(messages)
     encoded = encode(ModelRequest([*kept, user("Next.")]), Options("claude-opus-5"))
     assert [finding for finding in lint(encoded.body, headers=encoded.headers) if finding.severity == "error"] == []
-    assert without_refused(kept) == kept
 
 
 @pytest.mark.parametrize("function", [open_calls, without_refused])

@@ -113,3 +113,17 @@ def test_an_sdk_without_middleware_runs_and_is_said_to_be_unmended(tmp_path):
 def test_bad_usage_is_named(arguments, status, message):
     result = run(*arguments)
     assert (result[0], message in result[2]) == (status, True)
+
+
+def test_another_librarys_hook_on_the_sdks_import_still_runs(tmp_path):
+    pytest.importorskip("wrapt")
+    hook = "import sys, wrapt; wrapt.register_post_import_hook(lambda sdk: print('theirs'), 'anthropic')"
+    for order in ("", "sys.meta_path[:2] = sys.meta_path[1::-1]"):
+        assert sorted(python(f"{hook}\n{order}\n{SHOW}")[1].split()) == ["[Repair()]", "theirs"]
+
+
+def test_a_folder_named_for_the_sdk_is_not_taken_for_it(tmp_path):
+    (tmp_path / "anthropic").mkdir()
+    code = f"import importlib, sys; sys.path[:] = [{str(tmp_path)!r}]; "
+    assert python(f"{code}print(importlib.import_module('anthropic').__name__)") == (0, "anthropic\n", "")
+    assert "No module named 'anthropic'" in python("import sys; sys.path[:] = []; import anthropic")[2]

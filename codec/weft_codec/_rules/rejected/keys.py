@@ -15,8 +15,8 @@ from weft_codec._values.borrowed import SCHEMA_KEYS
 
 KEY = Rule("foreign-key", fix="a key that the API does not take was left out", loses=True)
 MOVED_MARKER = Rule("foreign-key", fix="the message's cache marker was moved to its last block")
-MESSAGE = "message"
-"""In place of a type."""
+MESSAGE, SYSTEM_MESSAGE = "message", "system message"
+"""In place of a type. A system message takes keys that the others do not."""
 
 NEVER_LEFT_OUT = frozenset(
     {
@@ -29,6 +29,7 @@ NEVER_LEFT_OUT = frozenset(
 )
 _CONTENT_KEYS = {
     MESSAGE: "content",
+    SYSTEM_MESSAGE: "content",
     "custom": "input_schema",
     "text": "text",
     "tool_use": "input",
@@ -49,6 +50,10 @@ def type_of(block: Block) -> str:
     return (kind_of(block.json) or "custom") if block.kind == "tool" else block.kind
 
 
+def type_of_message(role: object) -> str:
+    return SYSTEM_MESSAGE if role == "system" else MESSAGE
+
+
 def holds_more(block: Block) -> bool:
     """Whether a text or a call has a key of someone else's that is never left out."""
     others = block.json.keys() - BLOCK_KEYS[block.kind]
@@ -67,18 +72,18 @@ def in_messages(exchanges: list[Exchange], review: Review) -> None:
     for message in messages_in(exchanges):
         message.edit(lambda block: _without_keys(block, review))
         whole = {**message.fields, "content": message.blocks}
-        if (kept := _pruned(MESSAGE, whole, message.path, review)) is not whole:
+        if (kept := _pruned(type_of_message(message.role), whole, message.path, review)) is not whole:
             message.set_fields(without(kept, "content"))
 
 
 def with_moved_markers(body: Object, review: Review) -> Object:
     """It comes before the body is read, so that the rules for markers see these too."""
-    fix = key_fix(MESSAGE, ("cache_control",))
-    if fix not in review.plan.fixes:
+    if not review.plan.has_any(FixKind.KEY):
         return body
     messages = list(body["messages"])
     for at, message in enumerate(map(as_object, messages)):
         blocks, marker = blocks_of(message.get("content")), message.get("cache_control")
+        fix = key_fix(type_of_message(message.get("role")), ("cache_control",))
         if marker and blocks and all(blocks) and review.applies(fix, MOVED_MARKER, f"messages[{at}]"):
             content = [*blocks[:-1], {**blocks[-1], "cache_control": marker}]
             messages[at] = {**without(message, "cache_control"), "content": content}
@@ -133,12 +138,12 @@ def _says_failure(key: str, value: object) -> bool:
 
 
 def _without_key(kind: str, holder: Object, keys: tuple[str, ...], path: str, review: Review) -> Object:
-    """`keys` lead from the block to one key of `holder`."""
+    """`keys` lead from the block to one key of `holder`, with the type of each object on the way."""
     key = keys[-1]
     if review.applies(key_fix(kind, keys), KEY, path):
         return without(holder, key)
     inside = holder[key]
     if isinstance(inside, dict) and key not in ("input", "input_schema"):
         for name in inside:
-            inside = _without_key(kind, inside, (*keys, name), path, review)
+            inside = _without_key(kind, inside, (*keys, kind_of(holder[key]), name), path, review)
     return holder if inside is holder[key] else {**holder, key: inside}

@@ -10,32 +10,43 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from importlib.machinery import ModuleSpec
-    from types import ModuleType
     from typing import Any
 
 
 class _AfterTheSdk:
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name != "anthropic":
             return None
         for finder in sys.meta_path:
-            spec = finder.find_spec(name, path, target) if finder is not self and hasattr(finder, "find_spec") else None
+            spec: Any = (
+                finder.find_spec(name, path, target) if finder is not self and hasattr(finder, "find_spec") else None
+            )
             if spec is not None:
-                _install_after_loading(spec.loader)
+                # A folder of that name, with no package in it, has no loader.
+                spec.loader = spec.loader and _Loader(spec.loader)
                 return spec
         return None
 
 
-def _install_after_loading(loader: Any) -> None:
-    def exec_module(module: ModuleType) -> None:
-        type(loader).exec_module(loader, module)
-        if module.__name__ == "anthropic":
-            _install()
+_FINDER = _AfterTheSdk()
 
-    # A folder of that name, with no package in it, has no loader.
-    if loader is not None:
-        loader.exec_module = exec_module
+
+class _Loader:
+    """Stands in front of the SDK's loader until that runs."""
+
+    def __init__(self, loader: Any) -> None:
+        self._loader = loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: Any) -> None:
+        module.__loader__ = module.__spec__.loader = self._loader
+        self._loader.exec_module(module)
+        # Another library's finder may call ours, and so there may be two of these.
+        if _FINDER in sys.meta_path:
+            sys.meta_path.remove(_FINDER)
+            _install()
 
 
 def _install() -> None:
@@ -62,6 +73,6 @@ def _run_the_programs_own() -> None:
         sys.modules.setdefault("sitecustomize", this)
 
 
-if __name__ == "sitecustomize":
-    sys.meta_path.insert(0, _AfterTheSdk())
+if __name__ == "sitecustomize":  # pragma: no branch
+    sys.meta_path.insert(0, _FINDER)
     _run_the_programs_own()
