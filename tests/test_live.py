@@ -186,3 +186,12 @@ def test_it_overwrites_no_file(run, tmp_path):
     with pytest.raises(SystemExit):
         run(FakeAPI().serve(), MODEL, "--yes", "--save", str(tmp_path / "old.jsonl"))
     assert (tmp_path / "old.jsonl").read_text() == "kept"
+
+
+def test_an_index_that_is_no_blocks_is_only_a_step_of_the_path():
+    body = {"model": MODEL, "max_tokens": 1, "messages": [{"role": "user", "content": "Hi"}]}
+    body["tools"] = [
+        {"name": "a", "input_schema": {"type": "object", "properties": {"a": {"anyOf": [{"type": "str"}]}}}}
+    ]
+    [finding] = lint(body)
+    assert in_the_apis_words(finding, body, MODEL).startswith("tools.0.custom.input_schema: JSON schema is invalid")

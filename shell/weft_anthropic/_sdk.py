@@ -81,9 +81,9 @@ def _too_old(what: str, oldest: str) -> WeftError:
 def body_of(request: anthropic.APIRequest) -> Any:
     """Before SDK 2, `extra_body` is merged in only after the middleware has run."""
     body, extra = request.json, request.options.extra_json
-    if not extra or not isinstance(body, dict):
-        return body
-    return {key: value for key, value in {**body, **extra}.items() if not isinstance(value, anthropic.Omit)}
+    if extra and isinstance(body, dict):  # pragma: no cover - CI runs it on SDK 0 and 1
+        return {key: value for key, value in {**body, **extra}.items() if not isinstance(value, anthropic.Omit)}
+    return body
 
 
 def changed(request: anthropic.APIRequest, body: object, headers: Mapping[str, str]) -> anthropic.APIRequest:

@@ -2,6 +2,7 @@
 
 import contextvars
 import socket
+from types import SimpleNamespace
 
 import anthropic
 import httpcore2
@@ -10,7 +11,8 @@ import pytest
 
 from tests.shell.support import HELLO, KEY, NAME, SHORT, error_status, with_and_without_tls  # noqa: F401
 from weft_anthropic import StreamIdleError, retry_after
-from weft_anthropic.testing import Fault
+from weft_anthropic._model.waits import WAITING, watch_connection
+from weft_anthropic.testing import FakeAPI, Fault
 from weft_codec import ModelRequest, user
 
 BARE = {"model": NAME, "max_tokens": 9, "messages": [{"role": "user", "content": "Hi"}]}
@@ -100,3 +102,30 @@ def test_a_connection_error_fails_at_once_if_the_backoff_would_outlast_a_clock(s
         with pytest.raises(StreamIdleError) as caught:
             sync.bare(api_key=KEY, base_url=url, idle_timeout=SHORT).generate(HELLO)
     assert isinstance(caught.value.__cause__, anthropic.APIConnectionError)
+
+
+def test_a_large_write_on_a_stream_that_has_no_socket_goes_out_whole():
+    class Pipe(httpcore2.NetworkStream):
+        written = b""
+
+        def write(self, buffer, timeout=None):
+            self.written += bytes(buffer)
+
+    pipe, data = Pipe(), bytes(range(256)) * 1000
+    watch_connection(httpx2.Response(200, extensions={"network_stream": pipe}))
+    context = contextvars.copy_context()
+    context.run(WAITING.set, SimpleNamespace(has_ended=False, look=lambda: None, left=lambda: 1))
+    context.run(pipe.write, data)
+    assert pipe.written == data
+
+
+def test_a_lost_connection_is_retried_while_there_is_time(sync):
+    failures, fake = [httpx2.ConnectError("No route")], FakeAPI("Hi").transport()
+
+    def respond(request):
+        if failures:
+            raise failures.pop()
+        return fake.handle_request(request)
+
+    client = sync.client(api_key=KEY, max_retries=1, http_client=httpx2.Client(transport=httpx2.MockTransport(respond)))
+    assert sync.bare(client=client).generate(HELLO).text == "Hi"

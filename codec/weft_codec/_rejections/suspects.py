@@ -49,9 +49,9 @@ def suspects(rejection: Rejection, files: list[SentFile]) -> list[SentFile]:
     """Those of the kind, or the form, that the error speaks of."""
     if rejection.cause is Cause.FILE_ID and rejection.error.code != "file_expired":
         return []
-    if any(path.indexes and not path.kind for path in rejection.paths) and not rejection.file_kind:
-        if rejection.cause is Cause.FILE:
-            return []
+    names_a_bare_place = any(path.indexes and not path.kind for path in rejection.paths)
+    if rejection.cause is Cause.FILE and names_a_bare_place and not rejection.file_kind:
+        return []
     return [file for file in files if _could_be_meant(file, rejection)]
 
 
