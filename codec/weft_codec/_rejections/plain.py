@@ -8,6 +8,7 @@ from weft_codec._draft.nodes import Block, DraftMessage, blocks_in, exchanges
 from weft_codec._json import as_object, as_text
 from weft_codec._rejections.case import Case, Proposal, Scope
 from weft_codec._rejections.paths import messages_at
+from weft_codec._rejections.reading import Cause
 from weft_codec._rules.plan import Fix, FixKind
 from weft_codec._rules.rejected.blocks import PLAIN
 from weft_codec._rules.rejected.keys import holds_more
@@ -18,6 +19,9 @@ def named_reply(case: Case) -> Iterator[Proposal]:
     said = blocks_in(_earlier_replies(case))
     named = [block for block in case.named() if block.place == "assistant"]
     if not (turn := _named_turn(case)) or case.is_last_send:
+        return
+    if case.is_for_good and case.rejection.cause is Cause.FILE and not named:
+        # The file that the error speaks of is not in that reply, and a stored guess cannot be taken back.
         return
     if case.sends_left == 2:
         # One block at a time will not get there, so the send before the last takes all of the kind.

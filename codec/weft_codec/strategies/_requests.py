@@ -125,7 +125,7 @@ def _options(draw: st.DrawFn, damaged: bool) -> Options:
         "thinking": draw(st.sampled_from([None, thinking])),
         "effort": draw(st.sampled_from([None, *profile.efforts])),
         "temperature": draw(st.sampled_from([None, 1])),
-        "prompt_cache": draw(st.sampled_from([False, True, "1h"])),
+        "prompt_cache": draw(st.sampled_from([False, True] if is_newest else [False, True, "1h"])),
         "context_management": draw(st.sampled_from([None, None, {"edits": [{"type": "compact_20260112"}]}])),
         "platform": draw(st.sampled_from(["anthropic", *clouds])),
     }

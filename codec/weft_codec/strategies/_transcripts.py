@@ -39,7 +39,7 @@ _answers = _texts | words.map(lambda text: TextPart(text, citations=[citation(te
 
 
 ON_NEWEST_API = st.shared(st.booleans(), key="weft_codec.ON_NEWEST_API")
-"""One draw for a whole example. If true, transcripts hold what not every model and platform takes, and options suit."""
+"""One draw for a whole example. If true, transcripts hold what needs certain options, and the options suit."""
 
 
 @st.composite
@@ -69,10 +69,10 @@ _FOR_ANY_API: list[list[Message]] = [
         *(assistant(OpaquePart(search_result("srvtoolu_resumed")), "Found."), _GO_ON),
     ],
     [assistant(_DIRECT), tool_results(_DIRECT.result("Done"))],
-    [assistant("Noted."), user(TextPart("Keep this.", cache="1h"))],
     [assistant(OpaquePart({"type": "compaction", "content": "A summary."}), "Summarised."), _GO_ON],
 ]
 _FOR_NEWEST_API: list[list[Message]] = [
+    [assistant("Noted."), user(TextPart("Keep this.", cache=True))],
     [assistant("Noted."), user(FilePart("application/pdf", file_id="file_report"))],
     [Message("system", "Answer in French."), assistant("Oui."), _GO_ON],
 ]

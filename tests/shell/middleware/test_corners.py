@@ -154,3 +154,9 @@ def test_a_second_fault_that_the_api_names_is_mended_on_top_of_a_lesson():
     server = Server(unanswered, blank)
     server.send(*DAMAGED["messages"])
     assert server.send(*DAMAGED["messages"], YES, said("user", "", "And?")) == 2
+
+
+def test_recover_makes_no_reply_plain_for_a_file_that_is_not_in_it():
+    request = ModelRequest([user("Hi"), assistant(ReasoningPart("Hm.", "sig"), "Yes."), user("And?")])
+    with pytest.raises(StatusError):
+        recover(error("messages.1.content.0.pdf.source: Bad."), request, OPTIONS)
