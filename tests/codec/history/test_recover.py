@@ -284,12 +284,15 @@ def test_it_gives_strictly_less_of_what_was_rejected_or_raises(messages, said, f
     error = rejection(said.format(first, second))
     for _ in range(4):
         try:
-            kept, paths = recovered(error, messages)
+            kept, notes = recover(error, ModelRequest(messages), OPTIONS)
         except Exception as raised:
             assert raised is error
             return
-        assert paths
-        assert MEASURES[said](kept) < MEASURES[said](messages)
+        # A fault that a rule can mend at the error's path is tried before anything is given up.
+        gives_up = any(note.rule in ("file-rejected", "plain-form", "history-trimmed") for note in notes)
+        before, after = MEASURES[said](messages), MEASURES[said](kept)
+        assert notes
+        assert after < before or (after == before and kept != messages and not gives_up)
         messages = kept
 
 
