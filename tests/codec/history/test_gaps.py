@@ -3,7 +3,8 @@
 from tests.codec.history.support import GAP, exchange, faults, one, run
 from tests.codec.history.test_trim import CODE, FROM_CODE, least, server
 from tests.codec.laws.support import stored
-from weft_codec import Message, ToolCallPart, assistant, tool_results, trim, user
+from weft_codec import Message, OpaquePart, ToolCallPart, assistant, tool_results, trim, user
+from weft_codec.strategies._basics import search_call
 
 
 def test_an_order_is_not_left_without_word_that_it_may_be_done():
@@ -54,3 +55,8 @@ def test_no_line_stands_where_it_would_abandon_running_code():
     for ending in (step("b"), done):
         assert least([*run(0), *opening, *step("a"), *ending]) == [*run(0), GAP, *opening, *ending]
     assert faults(least([*run(0), *opening, *step("a"), *done])) == set()
+
+
+def test_a_servers_call_that_the_user_has_abandoned_does_not_move_the_line():
+    abandoned = [user("Search."), assistant(OpaquePart(search_call("srvtoolu_1"))), user("No, read.")]
+    assert least([*abandoned, *exchange(0), *exchange(1)])[-3:] == [GAP, *exchange(1)]
