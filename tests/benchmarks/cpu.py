@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import logging
 import statistics
 import sys
 import time
@@ -60,6 +61,7 @@ async def compare(url):
 
 
 if __name__ == "__main__":
+    logging.getLogger("weft_anthropic").addHandler(logging.NullHandler())
     with w.server() as base_url:
         gc.freeze()
         asyncio.run(compare(base_url))
