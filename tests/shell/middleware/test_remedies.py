@@ -24,7 +24,7 @@ from tests.shell.middleware.test_rejections import (
     said,
     thinking,
 )
-from tests.shell.middleware.test_requests import create
+from tests.shell.middleware.test_requests import CLOUDS
 from tests.shell.support import needs_sdk
 from weft_anthropic import Repair
 from weft_anthropic._sdk import http
@@ -271,9 +271,11 @@ def test_thinking_is_not_turned_on_where_it_would_crowd_out_the_answer():
 @needs_sdk(2, 0, "the newer API version")
 def test_bedrock_gets_the_older_version_when_it_asks(drive):
     api = drive.serve(Fault.status(400, {"message": "Invalid API version: 2026-10-21"}), "One", "Two")
-    middleware = [Repair()]
+    kind, keywords = CLOUDS["bedrock"]
+    client = drive.client(kind, base_url=api.url, middleware=[Repair()], **keywords)
     for _ in range(2):
-        create(drive, api, "bedrock", middleware, **CLEAN)
+        reply = client.messages.create(**CLEAN)
+        assert (drive.runner.run(reply) if drive.is_async else reply).content
     assert [sent.body["anthropic_version"] for sent in api.requests] == ["2026-10-21", *["bedrock-2023-05-31"] * 2]
 
 
