@@ -66,7 +66,9 @@ PARTS_WITH_BLOCKS = st.lists(
 
 
 def blocks(message):
-    return [{key: value for key, value in block.to_dict().items() if value is not None} for block in message.content]
+    # With pydantic 1, older SDKs leave their own buffer among the fields.
+    fields = (block.to_dict().items() for block in message.content)
+    return [{key: value for key, value in items if value is not None and key != "__json_buf"} for items in fields]
 
 
 @every_way
