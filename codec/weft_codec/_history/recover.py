@@ -20,7 +20,7 @@ from weft_codec._rejections.mending import Outgoing
 from weft_codec._rejections.paths import placed
 from weft_codec._rejections.reading import Cause, Rejection, read_rejection
 from weft_codec._rejections.remedies import Step, next_step
-from weft_codec._rules.plan import Fix, FixKind, Plan
+from weft_codec._rules.plan import RENAMING, Fix, FixKind, Plan
 from weft_codec._values.fields import require
 from weft_codec._values.messages import Message
 from weft_codec._values.notes import Note
@@ -28,15 +28,7 @@ from weft_codec._values.options import Options
 from weft_codec._values.request import ModelRequest
 
 _BY_PATH = (FixKind.FILE, FixKind.UNANSWERED_FILE, FixKind.PLAIN)
-_OF_THE_MODEL = frozenset(
-    {
-        "system-role-unsupported",
-        "system-role-position",
-        "tool-name-pattern",
-        "schema-root-combinator",
-        "schema-property-key",
-    }
-)
+_OF_THE_MODEL = RENAMING | {"system-role-unsupported", "system-role-position"}
 """These fit a request to one model, so their fixes must not be stored."""
 
 

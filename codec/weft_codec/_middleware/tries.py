@@ -18,11 +18,10 @@ from weft_codec._rejections.mending import Outgoing, mend, unchanged
 from weft_codec._rejections.paths import message_index
 from weft_codec._rejections.reading import Rejection
 from weft_codec._rejections.remedies import Step, next_step
-from weft_codec._rules.plan import ALL_ERRORS, Fix, FixKind, Plan
+from weft_codec._rules.plan import ALL_ERRORS, RENAMING, Fix, FixKind, Plan
 from weft_codec._values.profiles import Platform
 
 MOST_SENDS = 10
-_RENAMING = frozenset({"tool-name-pattern", "schema-root-combinator", "schema-property-key"})
 _CREDENTIALS = ("x-api-key", "authorization", "api-key")
 
 
@@ -115,7 +114,7 @@ class Tries:
 
     def _allowed(self, plan: Plan) -> Plan:
         is_opaque = self._outgoing.platform in self._settings.opaque
-        return attrs.evolve(plan, skipped=plan.skipped | _RENAMING) if is_opaque else plan
+        return attrs.evolve(plan, skipped=plan.skipped | RENAMING) if is_opaque else plan
 
     @property
     def is_own(self) -> bool:

@@ -58,6 +58,8 @@ class Plan:
         return any(fix.kind in kinds for fix in self.fixes)
 
 
+RENAMING = frozenset({"tool-name-pattern", "schema-root-combinator", "schema-property-key"})
+"""The rules whose fixes must be undone in the reply."""
 ALL_ERRORS = Fix(FixKind.ALL_ERRORS)
 DROP_BLOCK = Fix(FixKind.DROP_BLOCK)
 NEWEST_PROFILE = Fix(FixKind.NEWEST_PROFILE)
