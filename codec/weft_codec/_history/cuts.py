@@ -10,7 +10,7 @@ from weft_codec._values.messages import Message
 from weft_codec._values.parts import ToolResultPart
 
 
-def _is_written(message: Message) -> bool:
+def is_written(message: Message) -> bool:
     """Whether the user wrote it. Some histories keep results in a user's message."""
     if is_gap_line(message):
         return False
@@ -43,7 +43,7 @@ class Cuts:
         self._old_lines = {at for at in self._exchange if is_gap_line(messages[at])}
         self._earliest = earliest_places(messages, self._exchange)
         replies = [indexes.start for indexes in exchanges if messages[indexes.start].role == "assistant"]
-        written = [at for at, message in enumerate(messages) if _is_written(message)]
+        written = [at for at, message in enumerate(messages) if is_written(message)]
         self.instructions = [at for at in self._exchange if _is_instruction(messages[at])]
         """The system messages that outlive their exchanges."""
         self._pinned = self._always_kept(written)
@@ -93,7 +93,7 @@ class Cuts:
     def _with(self, at: int) -> list[int]:
         """A message, and those of its exchange that it cannot stand without."""
         message = self._messages[at]
-        if not answers(message) and (message.role == "system" or _is_written(message)):
+        if not answers(message) and (message.role == "system" or is_written(message)):
             return [at]
         others = (other for other in self._exchange[at] if self._messages[other].role != "system")
         return [at, *others]

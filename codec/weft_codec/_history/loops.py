@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import attrs
 
+from weft_codec._history.cuts import is_written
 from weft_codec._history.gaps import is_gap_line
 from weft_codec._values.fields import tuple_of
 from weft_codec._values.messages import Message, tool_results, user
@@ -33,12 +34,8 @@ def without_refused(messages: Iterable[Message]) -> list[Message]:
     given = tuple_of(messages, "messages", Message)
     start = max((at + 1 for at, message in enumerate(given) if _is_an_answer(message)), default=0)
     if user(WORDS) not in given[start:]:
-        start = max((at for at in range(start, len(given)) if _has_words(given[at])), default=start)
+        start = max((at for at in range(start, len(given)) if is_written(given[at])), default=start)
     return [*given[:start], *(kept for message in given[start:] for kept in _as_lines(message))]
-
-
-def _has_words(message: Message) -> bool:
-    return message.role == "user" and not all(isinstance(part, ToolResultPart) for part in message.content)
 
 
 def _is_an_answer(message: Message) -> bool:
@@ -49,4 +46,4 @@ def _as_lines(message: Message) -> list[Message]:
     if message.role in ("assistant", "system") or is_gap_line(message):
         return [message]
     lines = [attrs.evolve(part, content=RESULT) for part in message.content if isinstance(part, ToolResultPart)]
-    return [tool_results(*lines)] * bool(lines) + [user(WORDS)] * (_has_words(message) or not lines)
+    return [tool_results(*lines)] * bool(lines) + [user(WORDS)] * (is_written(message) or not lines)

@@ -63,3 +63,8 @@ def test_what_is_left_can_be_sent(messages):
 def test_what_is_no_message_is_named(function):
     with pytest.raises(TypeError, match=r"messages\[0\]"):
         function([{"role": "user"}])
+
+
+def test_trims_line_is_not_taken_for_the_users_newest_words():
+    kept = without_refused([user("Bad."), GAP_LINE, assistant(A), tool_results(A.result("Paid"))])
+    assert kept == [user(WORDS), GAP_LINE, assistant(A), tool_results(A.result(RESULT))]
