@@ -12,6 +12,7 @@ for name in list(os.environ):
     if name.startswith(("ANTHROPIC_", "AWS_", "GOOGLE_", "CLOUD_ML_")) or name.lower().endswith("_proxy"):
         del os.environ[name]
 os.environ.pop("WEFT_MODEL_REQUESTS", None)
+os.environ.pop("WEFT_REPAIR", None)
 os.environ |= {"LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false", "PYDANTIC_AI_NO_BANNER": "1"}
 
 settings.register_profile(

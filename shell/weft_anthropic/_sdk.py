@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NoReturn
-from weakref import WeakKeyDictionary
 
 import anthropic
 
@@ -11,10 +10,13 @@ from weft_codec import WeftError
 from weft_codec._for_shell import NEW_VERSION, OLD_VERSION, Platform
 
 _VERSION = tuple(map(int, anthropic.__version__.split(".")[:2]))
+if _VERSION < (0, 108):
+    raise ImportError(f"weft-anthropic needs anthropic 0.108 or later, and {anthropic.__version__} is installed")
+
 RUNS_MODELS = _VERSION >= (2, 0)
-_DEFAULT_API_VERSION = NEW_VERSION if _VERSION >= (2, 0) else OLD_VERSION
+DEFAULT_API_VERSION = NEW_VERSION if _VERSION >= (2, 0) else OLD_VERSION
 _COPIES_BEDROCK_CLIENTS = _VERSION >= (2, 6)
-_SHOWS_ALL_HEADERS = _VERSION >= (2, 17)
+SHOWS_CLIENT_HEADERS = _VERSION >= (2, 0)
 OPAQUE_STREAMS: tuple[Platform, ...] = () if _VERSION >= (2, 21) else ("bedrock",)
 """The platforms whose streams reach a middleware in a binary format of their own, and not as events."""
 
@@ -24,10 +26,11 @@ else:  # pragma: no cover - CI runs it on SDK 0
     import httpx as http
 
 __all__ = [
+    "DEFAULT_API_VERSION",
     "FOR_BETA_ONLY",
     "OPAQUE_STREAMS",
     "RUNS_MODELS",
-    "ClientHeaders",
+    "SHOWS_CLIENT_HEADERS",
     "ModelMiddleware",
     "ModelNeedsNewerSdk",
     "body_of",
@@ -94,34 +97,3 @@ def changed(request: anthropic.APIRequest, body: object, headers: Mapping[str, s
     shallow.options = (getattr(options, "model_copy", None) or options.copy)(update=emptied)
     kept = {name: value for name, value in request.headers.items() if name.lower() not in headers}
     return shallow.copy(body=body, headers={**kept, **headers})
-
-
-class ClientHeaders:
-    """Before SDK 2 a request does not show its client's headers, and before 2.17 not its credential.
-
-    A response shows what was really sent. A client is known by its `call_next`, which it builds once.
-    """
-
-    _NAMES = ("anthropic-beta", "anthropic-version", "x-api-key", "authorization")
-
-    def __init__(self) -> None:
-        self._seen: WeakKeyDictionary[Any, dict[str, str]] = WeakKeyDictionary()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A copy starts empty, and takes no credential along."""
-        return ClientHeaders, ()
-
-    def of(self, request: anthropic.APIRequest, client: object) -> tuple[dict[str, str], bool]:
-        """The headers that the request will be sent with, and whether those of its client are all known."""
-        own = {name.lower(): value if isinstance(value, str) else "" for name, value in request.headers.items()}
-        if _SHOWS_ALL_HEADERS:
-            return own, True
-        headers = {**self._seen.get(client, {}), **own}
-        is_whole = all(name in headers for name in self._NAMES)
-        return headers | {"anthropic-version": headers.get("anthropic-version") or _DEFAULT_API_VERSION}, is_whole
-
-    def learn(self, request: anthropic.APIRequest, client: object, response: http.Response) -> None:
-        """`request` must have been sent as it is."""
-        own = {name.lower() for name in request.headers}
-        sent = {name: response.request.headers.get(name, "") for name in self._NAMES if name not in own}
-        self._seen[client] = {**self._seen.get(client, {}), **sent}

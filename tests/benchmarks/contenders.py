@@ -11,7 +11,6 @@ import httpx2
 
 from tests.benchmarks.workloads import SENTENCE
 from weft_anthropic import AsyncModel, Model, Repair
-from weft_anthropic.testing import FakeAPI
 from weft_codec import Options, ToolResultPart, encode
 
 KEY = "fake-key"
@@ -166,16 +165,8 @@ def langchain(url, name):
     return prepare, lambda item: item[0].invoke(item[1]), lambda item: item[0].ainvoke(item[1])
 
 
-def taught(name):
-    """A `Repair` that has had to mend a request to this model, and so checks each later one."""
-    repair = Repair()
-    client = FakeAPI("Done.").client().with_options(middleware=[repair])
-    client.messages.create(model=name, max_tokens=9, messages=[{"role": "user", "content": ""}])
-    return repair
-
-
-def taught_by_others(name):
-    """A `Repair` with lessons about the files and the thinking of 200 other conversations, which begin alike."""
+def after_other_conversations(name):
+    """A `Repair` that has met the bad files and the bad thinking of 200 other conversations."""
 
     def respond(request):
         for kind, words in ((b'"image"', "messages.2.content.0.image: Bad."), (b'"signature"', "thinking.signature")):
@@ -194,13 +185,28 @@ def taught_by_others(name):
     return repair
 
 
+def repaired(url, name):
+    """Each request has a blank text, which the server rejects. So each call takes two sends."""
+    prepare, call, acall = bare_sdk(url, name, middleware=[Repair()], default_headers={"x-rejects-blanks": "1"})
+
+    def damaged(request):
+        keywords = prepare(request)
+        first, *rest = keywords["messages"]
+        return {
+            **keywords,
+            "messages": [{**first, "content": [{"type": "text", "text": ""}, *first["content"]]}, *rest],
+        }
+
+    return damaged, call, acall
+
+
 CONTENDERS = {
     "SDK": bare_sdk,
     "ours": ours,
     "ours, watched": lambda url, name: ours(url, name, is_watched=True),
     "SDK with Repair": lambda url, name: bare_sdk(url, name, middleware=[Repair()]),
-    "Repair, others' lessons": lambda url, name: bare_sdk(url, name, middleware=[taught_by_others(name)]),
-    "Repair, a rule remembered": lambda url, name: bare_sdk(url, name, middleware=[taught(name)]),
+    "Repair, after others": lambda url, name: bare_sdk(url, name, middleware=[after_other_conversations(name)]),
+    "Repair, repaired": repaired,
     "HTTP and json.loads": floor,
 }
 ON_VERTEX = {"SDK": bare_vertex, "ours": ours_on_vertex}

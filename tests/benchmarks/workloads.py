@@ -168,6 +168,12 @@ if __name__ == "__main__":
             steps = [step for event in steps for step in (Pause(0.001), event)]
         return Answer(200, {"content-type": "text/event-stream"}, [*steps[:-3], Reset()] if kind == "cut" else steps)
 
-    with Server(lambda path, headers, body: answer(path)).running() as url:
+    def respond(path, headers, body):
+        if "x-rejects-blanks" in headers and b'"text":""' in body:
+            error = {"type": "invalid_request_error", "message": "messages: text content blocks must be non-empty"}
+            return Answer(400, {"content-type": "application/json"}, [json.dumps({"error": error}).encode()])
+        return answer(path)
+
+    with Server(respond).running() as url:
         print(url, flush=True)
         sys.stdin.read()

@@ -8,7 +8,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.trace import StatusCode
 
-from tests.shell.middleware.support import CLEAN
+from tests.codec.rejections.support import CLEAN
 from tests.shell.support import HELLO, KEY, SHORT
 from weft_anthropic import Repair
 from weft_anthropic.testing import FakeAPI, Fault

@@ -3,12 +3,13 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from typing import NamedTuple
 
 from weft_codec._api.versions import header
 from weft_codec._errors import WeftError
-from weft_codec._json import Object, as_object, as_text, from_sdk, kind_of
+from weft_codec._json import Object, as_object, as_text, from_sdk, kind_of, without
 from weft_codec._values.events import PartialReply
 from weft_codec._values.fields import require
 
@@ -34,6 +35,19 @@ _FIGURES = (
     r"(?:token limit:|context length is) (?P<limit>\d+)\D+(?P<tokens>\d+)",
 )
 _QUOTED = 500
+_MOST_GATEWAYS = 4
+_LITELLM = re.compile(
+    r"^(litellm\.(?!Context)\w+: )+(\w+Exception[\w ]*- )?|\s*(Received Model Group=|LiteLLM Retried:).*", re.DOTALL
+)
+"""Its words before and after the API's. Its name for an overflow stays."""
+_API_PATH = re.compile(r"(messages|tools|system|output_config)\.\S+: ")
+"""A message that begins so is the API's own, and any JSON in it is the caller's."""
+
+
+class ErrorFields(NamedTuple):
+    type: str | None
+    message: str
+    details: Object
 
 
 class StreamError(WeftError):
@@ -77,6 +91,8 @@ class StatusError(WeftError):
         self.request_id = request_id
         self.code = code
         self._wording = message
+        self._all_wordings = message
+        """With the words of each gateway, which alone may say that a guardrail has struck."""
         self._details: Object = {}
         self._is_json = True
 
@@ -107,9 +123,10 @@ def decode_error(status: int, body: object, headers: Mapping[str, str] | None = 
     require(headers, "headers", Mapping)
     waits = (_seconds(header(headers, "retry-after-ms"), 1000), _seconds(header(headers, "retry-after"), 1))
     error_type, message, details = read_error(body)
+    all_wordings = " ".join(layer.message for layer in _layers(body))
     advice = header(headers, "x-should-retry")
     # A 429 speaks of too many tokens as well, and passes with time.
-    overflows = status in (400, 413) and error_type != "request_too_large" and _OVERFLOW.search(message)
+    overflows = status in (400, 413) and error_type != "request_too_large" and _OVERFLOW.search(all_wordings)
     passes = advice == "true" or (advice != "false" and (status in (408, 409, 429) or status >= 500))
     error = (ContextOverflowError if overflows else StatusError)(
         f"The API answered {status}: {message!r}",
@@ -124,6 +141,7 @@ def decode_error(status: int, body: object, headers: Mapping[str, str] | None = 
         code=as_text(details.get("error_code"))[:_QUOTED] or None,
     )
     error._wording, error._details, error._is_json = message, details, isinstance(_parsed(body), (dict, list))
+    error._all_wordings = all_wordings
     return error
 
 
@@ -154,16 +172,31 @@ def is_spend_cap(details: Object) -> bool:
     return as_text(details.get("error_code")).endswith("_spend_limit_reached")
 
 
-def read_error(body: object) -> tuple[str | None, str, Object]:
-    """The type, the message and the details of an error, as Anthropic, Bedrock, Vertex or a proxy words it."""
+def read_error(body: object) -> ErrorFields:
+    """The API's own error, as Anthropic, Bedrock or Vertex words it. A gateway's words around it are dropped."""
+    layers = list(_layers(body))
+    kind = next(filter(None, (layer.type for layer in reversed(layers))), None)
+    return layers[-1]._replace(type=kind)
+
+
+def _layers(body: object, depth: int = _MOST_GATEWAYS) -> Iterator[ErrorFields]:
+    """An error, and then each error that it nests or quotes."""
     body = _parsed(body)
     outer = as_object(body[0] if isinstance(body, list) and body else body)
     error = as_object(outer.get("error")) or outer
     wordings = (body, *(error.get(key) for key in ("message", "Message", "detail", "error")))
     message = next(filter(None, map(as_text, wordings)), "")
-    error = _quoted_error(message) or {**error, "message": message}
     kind = as_text(error.get("type"))[:_QUOTED] or None
-    return kind, as_text(error["message"])[:_QUOTED], as_object(error.get("details"))
+    yield ErrorFields(kind, _LITELLM.sub("", message[: 2 * _QUOTED])[:_QUOTED], as_object(error.get("details")))
+    if depth == 0 or _API_PATH.match(message):
+        return
+    nested = (value for value in without(error, "details").values() if isinstance(value, dict))
+    quoted = map(_quoted, filter(None, map(as_text, (message, *error.values()))))
+    for inside in (error.get("raw"), *quoted, *nested):
+        layers = list(_layers(inside, depth - 1)) if inside else []
+        if layers and layers[-1].message:
+            yield from layers
+            return
 
 
 def _parsed(body: object) -> object:
@@ -175,16 +208,15 @@ def _parsed(body: object) -> object:
     return body
 
 
-def _quoted_error(message: str) -> Object | None:
-    """The API's own error, where a gateway such as LiteLLM quotes its JSON inside a message."""
+def _quoted(message: str) -> object:
+    """The JSON object inside a message, if there is one. LiteLLM may quote it as a literal of Python's bytes."""
     if (start := message.find('{"')) < 0:
         return None
+    text = re.sub(r"\\(['\\])", r"\1", message[start:]) if message[:start].endswith("b'") else message[start:]
     try:
-        quoted, _ = json.JSONDecoder().raw_decode(message, start)
+        return json.JSONDecoder().raw_decode(text)[0]
     except (ValueError, RecursionError):
         return None
-    error = as_object(quoted.get("error"))
-    return error if as_text(error.get("type")) and as_text(error.get("message")) else None
 
 
 def _seconds(text: str, per_second: int) -> float | None:

@@ -159,7 +159,7 @@ class Exchange:
     repeats: list[Block] = attrs.Factory(list)
     """The results here that only repeat an earlier one."""
     is_refused: bool = False
-    """Whether its results cannot be mended, and so stay as they are."""
+    """Whether its results cannot be repaired, and so stay as they are."""
 
     @property
     def messages(self) -> list[DraftMessage]:

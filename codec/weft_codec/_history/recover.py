@@ -12,11 +12,11 @@ from weft_codec._engine.encode import encode
 from weft_codec._engine.work import Work
 from weft_codec._errors import EncodeError, LoadError
 from weft_codec._history import shrink
-from weft_codec._history.mended import mended_transcript
+from weft_codec._history.applying import apply_to_transcript
 from weft_codec._history.parts import kind_of_part, parts_of, path_of
 from weft_codec._history.shrink import Outcome
+from weft_codec._rejections.applying import Outgoing
 from weft_codec._rejections.case import Case
-from weft_codec._rejections.mending import Outgoing
 from weft_codec._rejections.paths import placed
 from weft_codec._rejections.reading import Cause, Rejection, read_rejection
 from weft_codec._rejections.remedies import Step, next_step
@@ -27,7 +27,7 @@ from weft_codec._values.notes import Note
 from weft_codec._values.options import Options
 from weft_codec._values.request import ModelRequest
 
-_BY_PATH = (FixKind.FILE, FixKind.UNANSWERED_FILE, FixKind.PLAIN)
+_BY_PATH = (FixKind.FILE, FixKind.THINKING, FixKind.PLAIN)
 _OF_THE_MODEL = RENAMING | {"system-role-unsupported", "system-role-position"}
 """These fit a request to one model, so their fixes must not be stored."""
 
@@ -103,9 +103,7 @@ def _remedied(rejection: Rejection, request: ModelRequest, options: Options) -> 
         Fix(fix.kind, origins.get(str(fix.name))) if fix.kind in _BY_PATH else fix: reason
         for fix, reason in step.plan.fixes.items()
     }
-    # A file that `encode` moved out of a result stands in the user's turn only on the wire.
-    fixes |= {Fix(FixKind.UNANSWERED_FILE, fix.name): why for fix, why in fixes.items() if fix.kind is FixKind.FILE}
-    return mended_transcript(list(request.messages), case.outgoing, attrs.evolve(step.plan, fixes=fixes))
+    return apply_to_transcript(list(request.messages), case.outgoing, attrs.evolve(step.plan, fixes=fixes))
 
 
 def _cases(rejection: Rejection, request: ModelRequest, options: Options) -> Iterator[tuple[Case, dict[str, str]]]:
@@ -118,5 +116,5 @@ def _cases(rejection: Rejection, request: ModelRequest, options: Options) -> Ite
             encoded = encode(request, way)
             if isinstance(work := untouched_source(encoded), Work):
                 outgoing = Outgoing(work.shared_body(), encoded.headers, options.platform, options.profile)
-                case = Case(outgoing, Plan(skipped=_OF_THE_MODEL), rejection, is_for_good=True)
+                case = Case(outgoing, Plan(skipped=_OF_THE_MODEL), rejection, will_be_stored=True)
                 yield case, {path: block.path for path, block in placed(work.messages)}

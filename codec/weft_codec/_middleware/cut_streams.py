@@ -2,6 +2,9 @@
 
 import re
 
+STREAM_CUT = "stream-cut"
+"""The id of this check."""
+
 _MARKS = re.compile(
     rb"""
     event: [ ]? (?P<name> message_start | message_delta | error ) (?= [\r\n] )

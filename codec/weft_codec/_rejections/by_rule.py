@@ -5,36 +5,38 @@ from collections.abc import Iterator
 
 from weft_codec._api.kinds import MEDIA
 from weft_codec._json import as_object
-from weft_codec._rejections.case import Case, Left, Proposal, Scope
-from weft_codec._rejections.mending import findings_in
+from weft_codec._rejections.applying import apply_plan
+from weft_codec._rejections.case import Case, GiveUp, Guess
 from weft_codec._rejections.paths import placed
-from weft_codec._rules.plan import ALL_ERRORS, NEWEST_PROFILE, OLDER_VERSION, Fix, FixKind
+from weft_codec._rules.plan import ALL_ERRORS, OLDER_VERSION, Fix, FixKind, Plan
 from weft_codec._rules.request.headers import unnamed_betas
 from weft_codec._rules.rule import Finding
 from weft_codec._rules.turns.lines import TEXT_AFTER_CALL
 
 
-def by_wording(case: Case) -> Iterator[Proposal]:
-    yield Proposal(case.plan.adding_rules(case.rejection.rules), Scope.MODEL)
+def by_wording(case: Case) -> Iterator[Plan]:
+    yield case.plan.adding_rules(case.rejection.rules)
     if "beta-missing" in case.rejection.rules:
         yield _with_betas(case)
 
 
-def beta_for_setting(case: Case) -> Iterator[Proposal]:
+def beta_for_setting(case: Case) -> Iterator[Plan]:
     """A setting that the API does not know may only lack its beta."""
     if any(not path.indexes for path in case.rejection.paths):
         yield _with_betas(case)
 
 
-def _with_betas(case: Case) -> Proposal:
+def _with_betas(case: Case) -> Plan:
     betas = unnamed_betas(case.sent.body, case.review)
-    return Proposal(case.plan.adding(Fix(FixKind.BETA, beta) for beta in betas), Scope.MODEL)
+    return case.plan.adding(Fix(FixKind.BETA, beta) for beta in betas)
 
 
-def by_finding(case: Case) -> Iterator[Proposal]:
+def by_finding(case: Case) -> Iterator[Plan]:
     there = _meant(case.findings, case)
-    yield Proposal(case.plan.adding_rules(f.rule for f in there if f.severity == "error"), Scope.MODEL)
-    yield Proposal(case.plan.adding_rules(f.rule for f in there), Scope.MODEL)
+    yield case.plan.adding_rules(f.rule for f in there if f.severity == "error")
+    yield case.plan.adding_rules(f.rule for f in there)
+    if any(finding.rule == "beta-missing" for finding in there):
+        yield _with_betas(case)
 
 
 def _meant(findings: list[Finding], case: Case) -> list[Finding]:
@@ -48,46 +50,43 @@ def _meant(findings: list[Finding], case: Case) -> list[Finding]:
     return [finding for finding in findings if finding.path.startswith(prefixes)]
 
 
-def by_fact(case: Case) -> Iterator[Proposal]:
+def by_fact(case: Case) -> Iterator[Plan]:
     fact = case.rejection.fact
     # A request that sets its thinking shows nothing about the default.
     if fact and not (fact.field == "thinks_by_default" and case.sent.body.get("thinking")):
-        yield Proposal(case.plan.adding([Fix(FixKind.FACT, fact)]).adding_rules([fact.rule]), Scope.MODEL)
+        yield case.plan.adding([Fix(FixKind.FACT, fact)]).adding_rules([fact.rule])
 
 
-def unless_skipped(case: Case) -> Iterator[Left]:
+def unless_skipped(case: Case) -> Iterator[GiveUp]:
     """No other remedy may stand in for a rule that the app has turned off."""
     if case.plan.skipped:
         meant = {*case.rejection.rules, *(finding.rule for finding in _meant(case.findings, case))}
-        if skipped := meant & case.plan.skipped:
-            yield Left(f"skip= names {', '.join(sorted(skipped))}")
+        if meant & case.plan.skipped:
+            yield GiveUp("skipped")
 
 
-def older_version(case: Case) -> Iterator[Proposal]:
-    yield Proposal(case.plan.adding([OLDER_VERSION]), Scope.MODEL)
+def older_version(case: Case) -> Iterator[Plan]:
+    yield case.plan.adding([OLDER_VERSION])
 
 
-def as_newest_model(case: Case) -> Iterator[Proposal]:
-    """For new words about a setting of a new Claude model."""
-    if case.outgoing.lacks_profile and not any(path.indexes for path in case.rejection.paths):
-        plan = case.plan.adding([NEWEST_PROFILE])
-        there = _meant(findings_in(case.sent, case.outgoing, plan), case)
-        yield Proposal(plan.adding_rules(finding.rule for finding in there), Scope.CONVERSATION, is_named=False)
-
-
-def text_before_calls(case: Case) -> Iterator[Proposal]:
+def text_before_calls(case: Case) -> Iterator[Plan]:
     """The API takes text that follows a reply's call for a prefill."""
     if case.messages and case.messages[-1].role != "assistant":
-        yield Proposal(case.plan.adding_rules([TEXT_AFTER_CALL.id]), Scope.CONVERSATION)
+        yield case.plan.adding_rules([TEXT_AFTER_CALL.id])
 
 
-def known_bad_files(case: Case) -> Iterator[Proposal]:
+def invalid_files(case: Case) -> Iterator[Plan]:
     """Before any guess, the files in which `lint` finds an error."""
     files = {path for path, block in placed(case.messages) if block.kind in MEDIA}
     rules = (finding.rule for finding in case.findings if finding.path in files and finding.severity == "error")
-    yield Proposal(case.plan.adding_rules(rules), Scope.CONVERSATION, is_named=False)
+    yield case.plan.adding_rules(rules)
 
 
-def all_errors(case: Case) -> Iterator[Proposal]:
-    if not case.is_for_good:
-        yield Proposal(case.plan.adding([ALL_ERRORS]), Scope.CONVERSATION, is_named=False)
+def all_errors(case: Case) -> Iterator[Plan | Guess]:
+    """All that `lint` finds. An error that names no block may be a passing one, so the same request goes first."""
+    plan = case.plan.adding([ALL_ERRORS])
+    if case.will_be_stored or apply_plan(case.outgoing, plan).sends_the_same(case.sent):
+        return
+    if not case.named():
+        yield Guess()
+    yield plan

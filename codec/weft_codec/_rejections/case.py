@@ -1,98 +1,95 @@
 """What a remedy is given, and what it may answer."""
 
 from collections.abc import Mapping
-from enum import Enum, auto
 from functools import cached_property
+from typing import Literal, TypeAlias
 
 import attrs
 
 from weft_codec._draft.nodes import Block, DraftMessage
-from weft_codec._rejections.mending import Mended, Outgoing, findings_in, mend_and_review
+from weft_codec._rejections.applying import Outgoing, Repaired, apply_and_review, findings_in
 from weft_codec._rejections.paths import blocks_at
 from weft_codec._rejections.reading import Rejection
-from weft_codec._rules.plan import Plan
+from weft_codec._rules.plan import Fix, Plan
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Finding
 
+SENDS_FOR_A_CAUSE = 10
 
-class Scope(Enum):
-    """How far a fix may be remembered, once a request has passed with it."""
-
-    MODEL = auto()
-    """The API named it, and it is true of any request."""
-    THINKING = auto()
-    """For requests that hold a signature of this one's."""
-    CONVERSATION = auto()
-    """For requests that begin as this one does, up to the last message that was changed."""
-    PASSING = auto()
-    """The same for a while, since the cause may pass."""
-    LENGTH = auto()
-    """For requests that begin with the whole of this one, since a shorter one may not need it."""
+Reason: TypeAlias = Literal[
+    "no-remedy", "too-large", "new-file", "error-requested", "skipped", "too-many-sends", "not-a-request"
+]
+"""Why `Repair` gives up, as its log shows it. docs/existing-app.md explains each."""
 
 
 @attrs.frozen
-class Proposal:
-    plan: Plan
-    scope: Scope
-    is_named: bool = True
-    """Whether the error said what to mend."""
-    guess: int | None = None
-    """Its number, if it is a guess that the next one is to replace."""
+class Guess:
+    """Fixes to add to the plan, and to take back if the same error returns. With none, the request is sent again."""
+
+    fixes: Mapping[Fix, str] = attrs.Factory(dict)
 
 
 @attrs.frozen
-class Left:
-    """The error is left to the request's owner. `why` holds no content."""
+class GiveUp:
+    """The error goes to the request's owner."""
 
-    why: str
-    must_be_seen: bool = False
-    """Whether the owner needs this very error, and not the one that their own request got."""
-    waiting: Mapping[bytes, int] = attrs.Factory(dict)
-    """What is to be added to `Case.waiting`."""
+    reason: Reason
+    new_files: frozenset[str] = frozenset()
+    """The paths of the files that the error may mean, and that stayed because the user has just sent them."""
 
 
 @attrs.frozen(slots=False)
 class Case:
-    """One rejection of the request that `plan` made of `outgoing`."""
+    """One rejection of the request that `plan` made of `outgoing`. The defaults suit a caller that keeps no state."""
 
     outgoing: Outgoing
     plan: Plan
     rejection: Rejection
-    sends_left: int = 9
-    next_guess: int = 1
-    """Guess 0 is the same request once more, which only a caller that sends it can make."""
-    waiting: Mapping[bytes, int] = attrs.Factory(dict)
-    """For each file whose error the app has been given, how many blocks of the user's the conversation then had."""
-    credential: str = attrs.field(default="", repr=False)
-    """What waits under one API key is nothing to another."""
-    is_for_good: bool = False
-    """Whether the result is to be stored, as by `recover`. It can take no guess back, and changes no setting."""
+    times: int = 1
+    """How often the rejection's cause has come in this call, this time included."""
+    tried: tuple[Guess, ...] = ()
+    """The guesses after which this same error came back."""
+    may_resend: bool = False
+    """Whether the caller can send the same request again, to see if the error passes."""
+    known_bad: tuple[Mapping[str, str], ...] = ()
+    """Sets of files without which an earlier request passed, smallest first. Each maps a path to its reason."""
+    moved_on: frozenset[str] = frozenset()
+    """The paths of the user's unanswered files whose error the app was given, and that the user has written past."""
+    will_be_stored: bool = False
+    """Whether the result is a transcript, as from `recover`. Such a caller can take no guess back."""
 
     @cached_property
-    def _mending(self) -> tuple[Mended, Review]:
-        return mend_and_review(self.outgoing, self.plan)
+    def _applied(self) -> tuple[Repaired, Review]:
+        return apply_and_review(self.outgoing, self.plan)
 
     @property
-    def sent(self) -> Mended:
-        """Raises LoadError for what is no request."""
-        return self._mending[0]
+    def sent(self) -> Repaired:
+        """Raises LoadError if the body is no request."""
+        return self._applied[0]
 
     @property
     def review(self) -> Review:
-        return self._mending[1]
+        return self._applied[1]
 
     @property
     def messages(self) -> list[DraftMessage]:
-        """As they were sent. Each block has its path in the owner's request."""
+        """The messages as they were sent. Each block has its path in the owner's request."""
         return self.review.carry.sent
-
-    @property
-    def is_last_send(self) -> bool:
-        return self.sends_left == 1
 
     @cached_property
     def findings(self) -> list[Finding]:
         return findings_in(self.sent, self.outgoing, self.plan)
 
+    @property
+    def is_persistent(self) -> bool:
+        """Whether one block at a time has failed twice."""
+        return self.times >= 3
+
+    @property
+    def is_last_chance(self) -> bool:
+        """Whether the next send is the last that this cause gets."""
+        return self.times == SENDS_FOR_A_CAUSE - 1
+
     def named(self, kinds: frozenset[str] | None = None) -> list[Block]:
+        """The blocks at the error's paths."""
         return blocks_at(self.rejection.paths, self.messages, kinds)

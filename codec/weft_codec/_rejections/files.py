@@ -1,34 +1,57 @@
-"""The remedies that put a line in the place of a file."""
+"""The remedies that put a placeholder where a file was."""
 
-import hashlib
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 
-from weft_codec._api.bodies import checked_body
 from weft_codec._api.images import images_to_drop
-from weft_codec._api.kinds import MEDIA, blocks_of, unmarked
+from weft_codec._api.kinds import MEDIA, unmarked
 from weft_codec._api.limits import MANY_IMAGES
-from weft_codec._json import as_list, as_object, as_text, canonical, kind_of, written
-from weft_codec._rejections.case import Case, Left, Proposal, Scope
-from weft_codec._rejections.reading import Cause
+from weft_codec._json import kind_of
+from weft_codec._rejections.case import Case, GiveUp, Guess
+from weft_codec._rejections.reading import Cause, Rejection
 from weft_codec._rejections.suspects import SentFile, best_guess, files_in, guesses, suspects
 from weft_codec._rules.plan import Fix, FixKind, Plan
-from weft_codec._rules.rejected.blocks import FILE
+
+_TOO_MANY_FILES, _TOO_MANY_IMAGES, _LARGE_AMONG_MANY = "too many files", "too many images", "too large among so many"
+FOR_THEIR_NUMBER = (_TOO_MANY_FILES, _TOO_MANY_IMAGES, _LARGE_AMONG_MANY)
+"""The reasons for leaving out a file that is sound in itself."""
+
+# The model reads these, so they are our words. The server's could hold anything.
+_REASON_BY_CAUSE = {
+    Cause.DOWNLOAD: "it could not be fetched",
+    Cause.FILE_ID: "it was deleted or has expired",
+    Cause.URLS_FORBIDDEN: "the API may not fetch it",
+    Cause.LARGE_AMONG_MANY: _LARGE_AMONG_MANY,
+}
+_REASON_BY_WORDS = (
+    ("password|encrypted", "it is protected by a password"),
+    (r"\bpages\b", "it has too many pages"),
+    ("exceed|too.large", "it is too large"),
+)
 
 
-def named(case: Case) -> Iterator[Proposal | Left]:
-    """The file at the error's path or with its id, and each copy of that file."""
+def named(case: Case) -> Iterator[Guess | GiveUp]:
+    """The file at the error's path or with its id. That is a guess too, since a gateway may have shifted the path."""
     files, blocks, rejection = files_in(case.messages), set(case.named(MEDIA)), case.rejection
     chosen = [file for file in files if file.block in blocks or rejection.names(file.source.get("file_id"))]
     if rejection.cause is Cause.URLS_FORBIDDEN:
         chosen += suspects(rejection, files)
-    elif chosen and case.is_last_send:
-        chosen += [file for file in files if _is_alike(file, chosen[0]) and not file.is_the_users_new]
-    elif chosen and not case.is_for_good:
-        chosen += [file for file in files if _is_copy(file, chosen[0]) and not file.is_the_users_new]
-    if chosen:
-        gate = _Gate(case)
-        yield Proposal(gate.without(chosen, rejection.reason), _scope(case))
-        yield from gate.refusal()
+    if not chosen:
+        return
+    if case.will_be_stored:
+        yield _leaving_out(chosen, case)
+        return
+    if not case.tried:
+        is_meant = _is_alike if case.is_last_chance else _is_copy
+        others = [file for file in files if is_meant(file, chosen[0]) and not file.is_the_users_new]
+        guess = _leaving_out(chosen + others, case, _known_with(chosen, case))
+        if any(not _must_stay(file, case) for file in chosen):
+            yield guess
+        yield from _give_up_for_new(chosen, case)
+    elif not case.is_last_chance:
+        # A gateway that drops a blank text makes the path name a block before the right one.
+        later = suspects(rejection, files[files.index(chosen[-1]) + 1 :])
+        yield _leaving_out(later[:1], case)
 
 
 def _is_alike(file: SentFile, other: SentFile) -> bool:
@@ -39,28 +62,36 @@ def _is_copy(file: SentFile, original: SentFile) -> bool:
     return unmarked(file.block.json) == unmarked(original.block.json)
 
 
-def guessed(case: Case) -> Iterator[Proposal | Left]:
-    possible, reason = suspects(case.rejection, files_in(case.messages)), case.rejection.reason
-    if not possible or FILE.id in case.plan.skipped:
+def _known_with(files: list[SentFile], case: Case) -> dict[str, str]:
+    """The files of each remembered set that has one of these."""
+    paths = {file.block.path for file in files}
+    return {path: why for known in case.known_bad if not paths.isdisjoint(known) for path, why in known.items()}
+
+
+def guessed(case: Case) -> Iterator[Guess | GiveUp]:
+    possible = suspects(case.rejection, files_in(case.messages))
+    if not possible:
         return
-    gate = _Gate(case)
-    if case.is_for_good:
-        tries = [best_guess(possible, case.rejection.cause)]
-    else:
-        tries = [possible] if case.is_last_send else list(guesses(possible))
-    # Guess 0 is the same request once more, since these errors are often passing.
-    plans = [case.plan]
-    for chosen in tries:
-        if (plan := gate.without(chosen, reason)) not in plans:
-            plans.append(plan)
-    for number, plan in enumerate(plans):
-        if number >= (1 if case.is_last_send else case.next_guess):
-            yield Proposal(plan, _scope(case), is_named=False, guess=number)
-    yield from gate.refusal()
+    if case.will_be_stored:
+        yield _leaving_out(best_guess(possible, case.rejection.cause), case)
+        return
+    known = _known_with(possible, case)
+    if case.is_last_chance:
+        yield _leaving_out(possible, case, known)
+    elif known:
+        # The set as it was before it last grew comes first, so that a file which a passing error took comes back.
+        sets = [each for each in case.known_bad if each.keys() <= known.keys()]
+        yield from (_leaving_out([], case, each) for each in (*sets[-2:-1], known))
+    elif not case.tried:
+        yield Guess()
+    for chosen in guesses([file for file in possible if file.block.path not in known]):
+        if (guess := _leaving_out(chosen, case, known)).fixes:
+            yield guess
+    yield from _give_up_for_new(possible, case)
 
 
-def oldest(case: Case) -> Iterator[Proposal | Left]:
-    """Only where our own count is over the limit too. Otherwise the API has counted something else."""
+def oldest(case: Case) -> Iterator[Plan | GiveUp]:
+    """For too many files, if our own count is over the limit too. Otherwise the API has counted something else."""
     files, rejection = files_in(case.messages), case.rejection
     images = [file for file in files if file.block.kind == "image"]
     limit = MANY_IMAGES if rejection.cause is Cause.LARGE_AMONG_MANY else rejection.limit
@@ -68,60 +99,35 @@ def oldest(case: Case) -> Iterator[Proposal | Left]:
         return
     room = limit - (rejection.pages or len(files) - len(images))
     if room < 0:
-        chosen, why = files[: len(files) - limit], "too many files"
+        chosen, why = files[: len(files) - limit], _TOO_MANY_FILES
     else:
         seen = sum(file.is_seen for file in images)
-        chosen, why = images[: images_to_drop(len(images), seen, room)], "too many images"
-    if chosen:
-        gate = _Gate(case)
-        yield Proposal(gate.without(chosen, why), Scope.LENGTH)
-        yield from gate.refusal()
+        chosen, why = images[: images_to_drop(len(images), seen, room)], _TOO_MANY_IMAGES
+    yield case.plan.adding((_fix(file) for file in chosen if not _must_stay(file, case)), why)
+    yield from _give_up_for_new(chosen, case)
 
 
-def _scope(case: Case) -> Scope:
-    return Scope.PASSING if case.rejection.cause is Cause.DOWNLOAD else Scope.CONVERSATION
+def _leaving_out(files: list[SentFile], case: Case, known: Mapping[str, str] | None = None) -> Guess:
+    """These files and the `known` ones, which keep their reasons, so that the cached prefix stays the same."""
+    reasons = {**dict.fromkeys((file.block.path for file in files), _reason(case.rejection)), **(known or {})}
+    going = (file for file in files_in(case.messages) if file.block.path in reasons and not _must_stay(file, case))
+    return Guess({_fix(file): reasons[file.block.path] for file in going})
 
 
-class _Gate:
-    """Keeps a file that the user has just sent, since an answer without it would be wrong, until the user moves on."""
-
-    def __init__(self, case: Case) -> None:
-        self._case = case
-        messages = map(as_object, as_list(case.outgoing.body.get("messages")))
-        self._user_blocks = sum(len(blocks_of(m.get("content"))) for m in messages if m.get("role") == "user")
-        self._digests: dict[str, bytes] = {}
-        self._kept: dict[bytes, int] = {}
-
-    def without(self, files: list[SentFile], reason: str) -> Plan:
-        going = [file for file in files if not file.is_the_users_new or self._has_moved_on(file)]
-        kinds = {False: FixKind.FILE, True: FixKind.UNANSWERED_FILE}
-        return self._case.plan.adding((Fix(kinds[file.is_the_users_new], file.block.path) for file in going), reason)
-
-    def refusal(self) -> Iterator[Left]:
-        if self._kept:
-            yield Left("it is about a file that the user has just sent", must_be_seen=True, waiting=self._kept)
-
-    def _has_moved_on(self, file: SentFile) -> bool:
-        if self._case.is_for_good:
-            return True
-        if not self._digests:
-            body, _ = checked_body(self._case.outgoing.body)
-            self._digests = _digests_of_files(body["messages"], self._case.credential)
-        digest = self._digests[file.block.path]
-        has_more = self._case.waiting.get(digest, self._user_blocks) < self._user_blocks
-        if not has_more:
-            self._kept[digest] = self._user_blocks
-        return has_more
+def _fix(file: SentFile) -> Fix:
+    return Fix(FixKind.FILE, file.block.path)
 
 
-def _digests_of_files(messages: list[object], credential: str) -> dict[str, bytes]:
-    """By each block's path, a digest of the conversation up to that block, and of the first text in its message."""
-    running, digests = hashlib.sha256(credential.encode(errors="replace")), {}
-    for at, message in enumerate(messages):
-        blocks = blocks_of(as_object(message).get("content"))
-        text = next((as_text(block.get("text")) for block in blocks if kind_of(block) == "text"), "")
-        words = hashlib.sha256(text.encode(errors="surrogatepass")).digest()
-        for index, block in enumerate(blocks):
-            running.update(written(unmarked(block), canonical))
-            digests[f"messages[{at}].content[{index}]"] = running.digest() + words
-    return digests
+def _reason(rejection: Rejection) -> str:
+    by_words = (why for pattern, why in _REASON_BY_WORDS if re.search(pattern, rejection.words, re.IGNORECASE))
+    return _REASON_BY_CAUSE.get(rejection.cause) or next(by_words, "the API could not read it")
+
+
+def _must_stay(file: SentFile, case: Case) -> bool:
+    """An answer without a file that the user has just sent would be wrong, until the user moves on."""
+    return file.is_the_users_new and not case.will_be_stored and file.block.path not in case.moved_on
+
+
+def _give_up_for_new(files: list[SentFile], case: Case) -> Iterator[GiveUp]:
+    if paths := frozenset(file.block.path for file in files if _must_stay(file, case)):
+        yield GiveUp("new-file", paths)

@@ -6,12 +6,10 @@ from typing import NamedTuple
 from weft_codec._api.kinds import CALLS, THINKING
 from weft_codec._draft.nodes import blocks_in, walk
 from weft_codec._json import Object, as_object, kind_of
-from weft_codec._rejections.case import Case, Proposal, Scope
+from weft_codec._rejections.case import Case
 from weft_codec._rejections.paths import WirePath
-from weft_codec._rules.blocks.foreign import OWN_MESSAGE_KEYS
-from weft_codec._rules.plan import Fix
-from weft_codec._rules.rejected.keys import NEVER_LEFT_OUT, key_fix, type_of, type_of_message
-from weft_codec._values.block_keys import BLOCK_KEYS
+from weft_codec._rules.plan import Fix, Plan
+from weft_codec._rules.rejected.keys import KEY, NEVER_LEFT_OUT, key_fix, type_of, type_of_message
 
 _SUBSTANCE = {
     "text": ("text",),
@@ -25,18 +23,30 @@ class _Holder(NamedTuple):
     json: Object
 
 
-def leave_out(case: Case) -> Iterator[Proposal]:
-    named = [fix for path in case.rejection.paths for fix in _named(path, case)]
-    if named and case.is_last_send:
-        yield Proposal(case.plan.adding([*named, *_all_unknown(case)]), Scope.CONVERSATION)
-    yield Proposal(case.plan.adding(named), Scope.MODEL)
+def leave_out(case: Case) -> Iterator[Plan]:
+    plan = case.plan.adding(fix for path in case.rejection.paths for fix in _named(path, case))
+    ends = tuple(f".{key}" for path in case.rejection.paths for key in path.tail[-1:])
+    if any(f.rule == KEY.id and f.severity == "error" and f.path.endswith(ends) for f in case.findings):
+        # Another library's keys come by the dozen, as in a whole reply that was stored as a message.
+        plan = plan.adding_rules([KEY.id])
+    yield plan
 
 
 def _named(path: WirePath, case: Case) -> Iterator[Fix]:
     for holder in _holders(path, case):
         keys = _keys(path.tail, holder.json, holder.type)
-        if keys and keys[-1] not in NEVER_LEFT_OUT and not _is_its_substance(holder.type, keys):
+        if not keys or keys[-1] in NEVER_LEFT_OUT or _is_its_substance(holder.type, keys):
+            continue
+        if not _may_restrict(path, holder.type, keys):
             yield key_fix(holder.type, keys)
+
+
+def _may_restrict(path: WirePath, kind: str, keys: tuple[str, ...]) -> bool:
+    """Any key of a toolset, or of a tool that the server runs, may limit what that tool can do."""
+    if kind == "tool_addition":
+        return keys[0] == "tool"
+    is_run_by_the_app = kind.startswith(("custom", "bash_2", "text_editor_2", "computer_2", "memory_2"))
+    return path.root == "tools" and not is_run_by_the_app and keys[0] not in ("cache_control", "description")
 
 
 def _is_its_substance(kind: str, keys: tuple[str, ...]) -> bool:
@@ -73,12 +83,3 @@ def _keys(tail: tuple[str, ...], json: Object, tag: str) -> tuple[str, ...]:
         json = as_object(json[key])
         tag = kind_of(json)
     return tuple(keys)
-
-
-def _all_unknown(case: Case) -> Iterator[Fix]:
-    for message in case.messages:
-        unknown = message.fields.keys() - OWN_MESSAGE_KEYS - NEVER_LEFT_OUT
-        yield from (key_fix(type_of_message(message.role), (key,)) for key in unknown)
-        for block in (block for block in walk(message.blocks) if block.kind in BLOCK_KEYS):
-            unknown = block.json.keys() - BLOCK_KEYS[block.kind] - NEVER_LEFT_OUT
-            yield from (key_fix(block.kind, (key,)) for key in unknown)

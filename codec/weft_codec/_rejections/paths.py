@@ -59,11 +59,6 @@ def placed(messages: list[DraftMessage]) -> Iterator[tuple[str, Block]]:
             yield from ((f"{path}.content[{inner}]", item) for inner, item in enumerate(block.inner or ()))
 
 
-def messages_at(paths: Iterable[WirePath], messages: list[DraftMessage]) -> list[DraftMessage]:
-    indexes = (path.indexes[0] for path in paths if path.root == "messages" and path.indexes)
-    return [messages[at] for at in indexes if at < len(messages)]
-
-
 def blocks_at(paths: Iterable[WirePath], messages: list[DraftMessage], kinds: frozenset[str] | None) -> list[Block]:
     """The blocks of these kinds that the paths name. The API may count messages after it joins those of one role."""
     turns = [blocks_in(list(run)) for _, run in groupby(messages, lambda message: message.role)]

@@ -37,6 +37,10 @@ class Cause(Enum):
     OTHER = auto()
 
 
+FILE_CAUSES = frozenset(
+    {Cause.FILE_COUNT, Cause.LARGE_AMONG_MANY, Cause.FILE, Cause.DOWNLOAD, Cause.FILE_ID, Cause.URLS_FORBIDDEN}
+)
+
 _CODES = {
     "request_json_values_limit_exceeded": Cause.JSON_VALUES,
     "organization_media_urls_disabled": Cause.URLS_FORBIDDEN,
@@ -68,8 +72,13 @@ _WORDS = (
 _PLACE = re.compile(r"(?<![\w.])((?:messages|tools|system)\.\d[^\s:]*):\s+")
 """A gateway may put words of its own in front."""
 _SETTING = re.compile(r"(?:The model returned the following errors: )?([a-z_]+(?:\.[^\s:]+)?):\s+")
-_FILE_ID = re.compile(r"\bfile_\w")
-_LONGEST_REASON = 200
+_FILE_ID = re.compile(r"\bfile_\w+")
+_NOT_ABOUT_THE_REQUEST = re.compile(
+    r"blocked by content filtering policy|(?<![\w.`'\"-])guardrails?(?![\w`'\"-])|content blocked:"
+    r"|credit balance is too low|reached your specified|spend.limit|in the token counting endpoint",
+    re.IGNORECASE,
+)
+"""No repair is an answer to these, and the first two may come after a reply that was paid for."""
 
 
 @attrs.frozen(slots=False)
@@ -78,13 +87,11 @@ class Rejection:
     cause: Cause
     words: str
     """The API's message and its code."""
-    reason: str
-    """The message less its path, to be shown in a file's place."""
     paths: tuple[WirePath, ...]
 
     @cached_property
     def rules(self) -> list[RuleId]:
-        """Those whose wordings it has."""
+        """The rules whose wordings the error has."""
         return rules_for(self.words)
 
     @property
@@ -92,9 +99,15 @@ class Rejection:
         return fact_in(self.words)
 
     @property
-    def subject(self) -> tuple[Cause, str]:
-        """What stays the same while one fault does, though a gateway may add a time or an id to the words."""
-        return self.cause, self.file_kind
+    def subject(self) -> object:
+        """What stays the same while one cause does, though a gateway may add a time or an id to the words."""
+        key = [path.tail[-1:] for path in self.paths] if self.cause is Cause.KEY else []
+        return self.cause, self.file_kind, *self.rules, *key
+
+    @property
+    def identity(self) -> object:
+        """What stays the same while one fault does: its cause and its place."""
+        return self.subject, self.paths, *_FILE_ID.findall(self.words)
 
     @property
     def is_about_binding(self) -> bool:
@@ -108,8 +121,8 @@ class Rejection:
     @property
     def limit(self) -> int | None:
         """The most files or bytes that the API takes, where it says so."""
-        numbers = re.findall(r"(?<!\w)\d{1,12}", self.reason.rpartition(">")[2])
-        return min(map(int, numbers), default=None)
+        found = re.search(r"(?:>|maximum of|equal to) ?(\d{1,12})", self.words)
+        return int(found[1]) if found else None
 
     @property
     def pages(self) -> int:
@@ -134,7 +147,7 @@ def read_rejection(error: BaseException) -> Rejection | None:
     elif type(error) in (ValueError, UnicodeEncodeError) and rules_for(str(error)):
         # The SDK could not serialise the body.
         error = StatusError(str(error))
-    if not isinstance(error, StatusError):
+    if not isinstance(error, StatusError) or _NOT_ABOUT_THE_REQUEST.search(f"{error._all_wordings} {error.code}"):
         return None
     message = error._wording
     lead = _PLACE.search(message) or _SETTING.match(message)
@@ -143,8 +156,7 @@ def read_rejection(error: BaseException) -> Rejection | None:
     words = f"{message} {error.code or ''}"
     if (cause := _cause(error, words, paths)) is None:
         return None
-    reason = (message[lead.end() :] if lead else message) or error.code or "the API rejected it"
-    return Rejection(error, cause, words, reason[:_LONGEST_REASON], paths)
+    return Rejection(error, cause, words, paths)
 
 
 def _cause(error: StatusError, words: str, paths: tuple[WirePath, ...]) -> Cause | None:

@@ -1,4 +1,4 @@
-"""`repair`: a body with its faults mended, or only the one that the API rejected."""
+"""`repair`: a body with its faults repaired, or only the one that the API rejected."""
 
 from collections.abc import Mapping
 
@@ -6,8 +6,8 @@ from weft_codec._api.bodies import checked_body
 from weft_codec._api.encoded import Encoded
 from weft_codec._api.versions import header, pinned
 from weft_codec._json import as_text, copied
+from weft_codec._rejections.applying import Outgoing, Repaired, apply_and_review
 from weft_codec._rejections.case import Case
-from weft_codec._rejections.mending import Mended, Outgoing, mend_and_review
 from weft_codec._rejections.reading import read_rejection
 from weft_codec._rejections.remedies import Step, next_step
 from weft_codec._rules.plan import EVERY_ERROR, Plan
@@ -24,7 +24,7 @@ def repair(
     profile: ModelProfile | None = None,
     rejection: BaseException | None = None,
 ) -> Encoded:
-    """The body with what `lint` calls an error mended where it can be, and all else as it was.
+    """The body with what `lint` calls an error repaired where it can be, and all else as it was.
 
     With `rejection`, the error that the body got, it mends what that error is about. The result's `headers` are those
     to add. Raises LoadError for what is no request at all.
@@ -34,26 +34,28 @@ def repair(
     plain, _ = checked_body(body)
     given = {name: as_text(value) for name, value in (headers or {}).items()}
     if rejection is None:
-        mended = _all_errors(Outgoing(plain, given, platform, profile))
+        repaired = _all_errors(Outgoing(plain, given, platform, profile))
     else:
         outgoing = Outgoing(plain, given, platform, profile, may_pin=not header(given, "anthropic-version"))
-        mended = _what_was_rejected(outgoing, rejection)
-    return Encoded(copied(mended.body), dict(sorted(mended.headers.items())), mended.notes, _aliases=mended.aliases)
+        repaired = _what_was_rejected(outgoing, rejection)
+    return Encoded(
+        copied(repaired.body), dict(sorted(repaired.headers.items())), repaired.notes, _aliases=repaired.aliases
+    )
 
 
-def _all_errors(outgoing: Outgoing) -> Mended:
+def _all_errors(outgoing: Outgoing) -> Repaired:
     """Its headers name every beta that the body has a use for. A version that goes in the body is not added."""
-    mended, review = mend_and_review(outgoing, EVERY_ERROR)
+    repaired, review = apply_and_review(outgoing, EVERY_ERROR)
     given, target = dict(outgoing.headers), review.target
     version: dict[str, str] = {}
-    if "anthropic_version" not in mended.body:
-        _, version = pinned(mended.body, given, target.platform, target.profile)
-    betas = unnamed_betas(mended.body, review)
+    if "anthropic_version" not in repaired.body:
+        _, version = pinned(repaired.body, given, target.platform, target.profile)
+    betas = unnamed_betas(repaired.body, review)
     wanted = join_betas(given | version, betas) if betas else given | version
-    return Mended(mended.body, dict(wanted.items() - given.items()), mended.notes, mended.aliases)
+    return Repaired(repaired.body, dict(wanted.items() - given.items()), repaired.notes, repaired.aliases)
 
 
-def _what_was_rejected(outgoing: Outgoing, error: BaseException) -> Mended:
+def _what_was_rejected(outgoing: Outgoing, error: BaseException) -> Repaired:
     rejection = read_rejection(error)
     step = next_step(Case(outgoing, Plan(), rejection)) if rejection else None
-    return step.mended if isinstance(step, Step) else Mended(outgoing.body)
+    return step.repaired if isinstance(step, Step) else Repaired(outgoing.body)

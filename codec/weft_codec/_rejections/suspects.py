@@ -9,7 +9,6 @@ from weft_codec._api.kinds import MEDIA, blocks_of
 from weft_codec._draft.nodes import Block, DraftMessage, exchanges, walk
 from weft_codec._json import Object, as_object, as_text, kind_of, lenient_base64
 from weft_codec._rejections.reading import Cause, Rejection
-from weft_codec._rules.rejected.blocks import unanswered_turn
 from weft_codec._values.media import PDF, sniffed_type
 
 
@@ -35,8 +34,8 @@ class SentFile:
 
 def files_in(messages: list[DraftMessage]) -> list[SentFile]:
     """Oldest first."""
-    newest = unanswered_turn(exchanges(messages))
-    unseen = set(newest.sequel) if newest else set()
+    # A prefill is no answer, so the last exchange may not be the one in which the user last spoke.
+    unseen = set(next((exchange.sequel for exchange in reversed(exchanges(messages)) if exchange.sequel), []))
     return [
         SentFile(block, at, is_seen=message not in unseen)
         for at, message in enumerate(messages)
@@ -69,16 +68,21 @@ def _could_be_meant(file: SentFile, rejection: Rejection) -> bool:
 
 
 def guesses(files: list[SentFile]) -> Iterator[list[SentFile]]:
-    """The smallest loss first. A rejection costs nothing, and a request that passes ends the search."""
+    """The smallest loss first. A rejection is not billed, and a request that passes ends the search."""
     seen = [file for file in files if file.is_seen]
     inline = [file for file in reversed(seen) if not file.is_remote]
     yield broken(files)
     yield [file for file in files if not file.is_seen]
     # Each of these could be fetched once, so one has expired since, and the oldest is the likeliest.
-    yield from ([file] for file in seen if file.is_remote)
+    yield from _doubling([file for file in seen if file.is_remote])
     yield from (inline[:count] for count in (1, 2, 4, len(inline)))
     yield seen
     yield files
+
+
+def _doubling(files: list[SentFile]) -> Iterator[list[SentFile]]:
+    """The first one, two, four and so on, and at last all."""
+    return (files[: 2**power] for power in range(len(files).bit_length() + 1))
 
 
 def best_guess(files: list[SentFile], cause: Cause) -> list[SentFile]:

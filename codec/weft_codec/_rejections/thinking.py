@@ -3,34 +3,49 @@
 from collections.abc import Iterator
 
 from weft_codec._api.kinds import THINKING
-from weft_codec._draft.nodes import blocks_in
+from weft_codec._draft.nodes import Block, blocks_in
 from weft_codec._json import as_object
-from weft_codec._rejections.case import Case, Left, Proposal, Scope
-from weft_codec._rules.plan import DROP_BLOCK
-from weft_codec._rules.rejected.blocks import STALE, thinking_fix
+from weft_codec._rejections.case import Case, GiveUp
+from weft_codec._rules.plan import DROP_BLOCK, Fix, FixKind, Plan
+
+_GROWTH = 4
 
 
-def ask_to_drop(case: Case) -> Iterator[Proposal | Left]:
+def ask_to_drop(case: Case) -> Iterator[Plan | GiveUp]:
+    """The API knows best which thinking is stale."""
     binding = as_object(as_object(case.outgoing.body.get("thinking")).get("block_binding"))
-    if case.is_for_good:
+    if case.will_be_stored:
         return
     if binding.get("prefix_mismatch_behavior") == "error":
-        yield Left("the request asks for this error", must_be_seen=True)
-    if STALE.id in case.plan.skipped:
-        yield Left(f"skip= names {STALE.id}")
-    yield Proposal(case.plan.adding([DROP_BLOCK]), Scope.THINKING)
+        yield GiveUp("error-requested")
+    if case.times == 1:
+        yield case.plan.adding([DROP_BLOCK])
 
 
-def leave_out(case: Case) -> Iterator[Proposal]:
-    """A transcript keeps what follows the named message, since its fingerprints show whether that is stale."""
-    messages, named = case.messages, set(case.named(THINKING))
-    if named and case.is_for_good:
-        messages = messages[: 1 + max(at for at, message in enumerate(messages) if message.holds_any(named))]
-    thoughts = (block for block in blocks_in(messages) if block.kind in THINKING)
-    yield Proposal(case.plan.without(DROP_BLOCK).adding(map(thinking_fix, thoughts)), Scope.THINKING)
-
-
-def instead_of_asking(case: Case) -> Iterator[Proposal]:
-    """The server does not take the `drop_block` that we added."""
+def instead_of_asking(case: Case) -> Iterator[Plan]:
+    """For a server that does not take the `drop_block` that we added. Its next error shows how much more must go."""
     if DROP_BLOCK in case.sent.used and case.rejection.is_about_binding:
-        yield from leave_out(case)
+        yield _without(_thoughts(case)[:1], case)
+
+
+def leave_out(case: Case) -> Iterator[Plan]:
+    """Thinking goes from the start up to the block that is named, or all of it if none is."""
+    thoughts, named = _thoughts(case), case.named(THINKING)
+    if not named:
+        yield _without(thoughts, case)
+    elif case.will_be_stored:
+        reply = next(message for message in case.messages if named[-1] in message.blocks)
+        last = [block for block in reply.blocks if block.kind in THINKING][-1]
+        yield _without(thoughts[: thoughts.index(last) + 1], case)
+    else:
+        # The cut depends only on the start of the conversation, so each turn and each worker sends the same prefix.
+        gone = sum(fix.kind is FixKind.THINKING for fix in case.plan.fixes)
+        yield _without(thoughts[: max(thoughts.index(named[-1]) + 1, gone * _GROWTH - gone)], case)
+
+
+def _thoughts(case: Case) -> list[Block]:
+    return [block for block in blocks_in(case.messages) if block.kind in THINKING]
+
+
+def _without(thoughts: list[Block], case: Case) -> Plan:
+    return case.plan.without(DROP_BLOCK).adding(Fix(FixKind.THINKING, block.path) for block in thoughts)

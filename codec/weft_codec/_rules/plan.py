@@ -1,4 +1,4 @@
-"""What `repair` is to mend in one body."""
+"""What `repair` is to fix in one body."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from enum import Enum, auto
@@ -16,19 +16,16 @@ class FixKind(Enum):
     OLDER_VERSION = auto()
     FACT = auto()
     """A correction of the model's profile."""
-    NEWEST_PROFILE = auto()
-    """A model without a profile is judged as the newest that we know."""
     KEY = auto()
     """Named by the type of the block or the tool that holds it, and the keys that lead to it."""
-    THINKING = auto()
-    """Named by its digest."""
     DROP_BLOCK = auto()
     """The API is asked to leave out stale thinking itself."""
+    THINKING = auto()
+    """A block that is left out. It is named by its path, as are the next two."""
     FILE = auto()
-    """Named by its path, as are the next two. It does not hold while the file is in the user's unanswered turn."""
-    UNANSWERED_FILE = auto()
+    """A file that a placeholder replaces."""
     PLAIN = auto()
-    """A block of a reply goes in its plain form."""
+    """A block of a reply that goes in its plain form."""
 
 
 class Fix(NamedTuple):
@@ -39,7 +36,7 @@ class Fix(NamedTuple):
 @attrs.frozen
 class Plan:
     fixes: Mapping[Fix, str] = attrs.Factory(dict)
-    """Each with the API's reason for it, where the model is to be told."""
+    """Each with the reason that its placeholder gives, if it has one."""
     skipped: frozenset[str] = frozenset()
     """The ids of the rules that are left to the API."""
     is_unattended: bool = True
@@ -62,6 +59,5 @@ RENAMING = frozenset({"tool-name-pattern", "schema-root-combinator", "schema-pro
 """The rules whose fixes must be undone in the reply."""
 ALL_ERRORS = Fix(FixKind.ALL_ERRORS)
 DROP_BLOCK = Fix(FixKind.DROP_BLOCK)
-NEWEST_PROFILE = Fix(FixKind.NEWEST_PROFILE)
 OLDER_VERSION = Fix(FixKind.OLDER_VERSION)
 EVERY_ERROR = Plan({ALL_ERRORS: ""}, is_unattended=False)

@@ -142,10 +142,10 @@ class Review:
 
     def _acts_on(self, rule: Rule, needed: bool) -> bool:
         if self.mode == "repair":
-            return rule.fix is not None and rule.id not in self.plan.skipped and (needed or self.mends(rule))
+            return rule.fix is not None and rule.id not in self.plan.skipped and (needed or self.will_fix(rule))
         return (self.mode == "auto" and not rule.awaits_rejection) or rule.always
 
-    def mends(self, rule: Rule) -> bool:
+    def will_fix(self, rule: Rule) -> bool:
         """Whether `repair` is to mend this rule's fault. Ask only where the fault is, since the answer is recorded."""
         fix, fixes = Fix(FixKind.RULE, rule.id), self.plan.fixes
         if rule.id in self.plan.skipped:

@@ -9,7 +9,7 @@ from weft_codec._values.notes import RuleId
 class Wording(NamedTuple):
     rule: RuleId
     text: str
-    """An error that has the part in «» is mended by the rule. `_toolkit/rejections.py` fills in the braces."""
+    """An error that has the part in «» is repaired by the rule. `_toolkit/rejections.py` fills in the braces."""
     when: str = ""
     """A pattern to find in `path: detail = value` of a finding. The first that fits holds. Its groups fill braces."""
 

@@ -37,7 +37,7 @@ RuleId: TypeAlias = Literal[
     "foreign-key", "foreign-block", "clear-thinking-off", "count-not-integer", "count-unsupported", "user-id-email",
     "beta-missing", "message-effort-unsupported", "message-effort-thinking-off", "strict-bound-described",
     "not-converted", "file-rejected", "history-trimmed", "tool-result-misplaced", "search-rejected",
-    "server-id-duplicate", "text-after-call", "plain-form",
+    "server-id-duplicate", "text-after-call", "plain-form", "older-version", "stream-cut",
 ]
 # fmt: on
 

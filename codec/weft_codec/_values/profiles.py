@@ -155,7 +155,7 @@ _ALWAYS_THINKS = evolve(_V5, thinking_types=("adaptive",))
 _V5_1 = evolve(_V5, binds_thinking=True, message_effort_on=get_args(Platform))
 _NEVER_FORCED = evolve(_V5_1, thinking_types=("adaptive",), forced_tool=False)
 
-NEWEST = evolve(
+_V5_6 = evolve(
     _NEVER_FORCED,
     default_effort=None,
     cache_minimum=None,
@@ -165,8 +165,8 @@ NEWEST = evolve(
 )
 _PROFILES = MappingProxyType(
     {
-        "opus-5-6": NEWEST,
-        "sonnet-5-6": evolve(NEWEST, default_effort="medium"),
+        "opus-5-6": _V5_6,
+        "sonnet-5-6": evolve(_V5_6, default_effort="medium"),
         **dict.fromkeys(("fable-5-2", "mythos-5-2", "fable-5-1", "mythos-5-1"), _NEVER_FORCED),
         "haiku-5-5": evolve(_V5_1, high_effort_needs_thinking=True, default_effort="medium"),
         "sonnet-5-5": evolve(

@@ -19,8 +19,9 @@ def run_command(args: argparse.Namespace) -> int:
         **os.environ,
         "PYTHONPATH": os.pathsep.join(filter(None, paths)),
         "WEFT_REPAIR_SKIP": " ".join(args.skip),
-        "WEFT_REPAIR_DRY_RUN": "1" if args.dry_run else "",
     }
+    if args.dry_run and environment.get("WEFT_REPAIR", "").strip().lower() != "off":
+        environment["WEFT_REPAIR"] = "dry-run"
     try:
         return _become(command, environment)
     except OSError as error:

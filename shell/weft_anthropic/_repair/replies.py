@@ -12,7 +12,7 @@ from weft_anthropic._bodies import replace_body
 from weft_anthropic._repair.reports import Subject, record
 from weft_anthropic._sdk import http, is_opaque
 from weft_codec import decode_error
-from weft_codec._for_repair import Alias, CutDetector, Restorer
+from weft_codec._for_repair import STREAM_CUT, Alias, CutDetector, Restorer
 
 Remember: TypeAlias = Callable[[str, tuple[Alias, ...]], None] | None
 """Takes the id of a reply on a thread, and the aliases that hold for that thread."""
@@ -22,6 +22,10 @@ def http_of(response: object) -> http.Response | None:
     """Another middleware may answer with a ready value, such as a cached message."""
     is_response = isinstance(response, (anthropic.APIResponse, anthropic.AsyncAPIResponse))
     return getattr(response, "http_response", None) if is_response else None
+
+
+def request_id_of(response: http.Response) -> str | None:
+    return decode_error(response.status_code, None, response.headers).request_id
 
 
 def is_failure(response: object) -> bool:
@@ -88,8 +92,8 @@ class _CutCheck(_Front):
     def _end(self) -> None:
         if self._detector.is_whole or self._is_closed:
             return
-        request_id = decode_error(200, None, self._original.headers).request_id
-        record(Subject("a stream", self._model, request_id, 200), "cut" if self._raises else "would-raise")
+        subject = Subject("a stream", self._model, request_id_of(self._original), 200)
+        record(subject, "cut" if self._raises else "would-raise", [STREAM_CUT])
         if self._raises:
             message = "The reply ended before its stop reason."
             raise anthropic.APIConnectionError(message=message, request=self._original.request)

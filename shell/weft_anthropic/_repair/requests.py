@@ -1,31 +1,30 @@
 """Carries one request of the SDK's through the codec's `Tries`."""
 
 import time
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import anthropic
 import attrs
 
 from weft_anthropic._repair import replies
-from weft_anthropic._repair.reports import Outcome, Subject, record, tell
-from weft_anthropic._sdk import OPAQUE_STREAMS, ClientHeaders, body_of, changed, http
-from weft_codec import Note, decode_error
-from weft_codec._for_repair import Alias, Left, Rejection, Settings, Tries, mend_batch, outgoing_of, read_rejection
+from weft_anthropic._repair.reports import OnNotes, Outcome, Subject, record, tell
+from weft_anthropic._sdk import DEFAULT_API_VERSION, OPAQUE_STREAMS, SHOWS_CLIENT_HEADERS, body_of, changed, http
+from weft_codec import decode_error
+from weft_codec._for_repair import STREAM_CUT, Alias, Endpoint, Memory, Rejection, Tries, read_rejection, repair_batch
 from weft_codec._for_shell import Platform
 
 CREATE, COUNT, BATCH = "/v1/messages", "/v1/messages/count_tokens", "/v1/messages/batches"
+_API_HEADERS = ("anthropic-version", "anthropic-beta")
 
 T = TypeVar("T")
 
 
 @attrs.frozen
-class Shared:
-    """What all the requests of one `Repair` have in common."""
-
-    settings: Settings
-    on_notes: Callable[[tuple[Note, ...]], object] | None
-    client_headers: ClientHeaders = attrs.Factory(ClientHeaders)
+class Settings:
+    platform: Platform | None
+    skipped: frozenset[str]
+    is_dry_run: bool
+    on_notes: OnNotes | None
 
 
 def route_of(request: anthropic.APIRequest) -> str:
@@ -36,25 +35,26 @@ def route_of(request: anthropic.APIRequest) -> str:
 class Sender:
     """Send `request()`, and give the outcome to one of the two `retries_` methods, until that says no."""
 
-    def __init__(self, request: anthropic.APIRequest, client: object, shared: Shared) -> None:
-        self._request, self._client, self._shared = request, client, shared
-        self._body = body_of(request)
-        self._own_answer: Any = None
-        self._rejections: list[Subject] = []
-        self._left: Left | None = None
-        self._begin()
-
-    def _begin(self) -> None:
-        """No lesson is used until the client's headers are known, since each holds only under the same ones."""
-        headers, self._knows_client = self._shared.client_headers.of(self._request, self._client)
-        call, now = self._request.options.idempotency_key, time.monotonic()
-        settings = attrs.evolve(self._shared.settings, opaque=OPAQUE_STREAMS if self._request.stream else ())
-        self._tries = Tries(settings, self._body, headers, call, now, recalls=self._knows_client)
+    def __init__(self, request: anthropic.APIRequest, settings: Settings, memory: Memory) -> None:
+        self._request, self._settings, self._memory = request, settings, memory
+        self._body, self._is_count = body_of(request), route_of(request) == COUNT
+        self._tries = Tries(
+            self._body,
+            memory,
+            time.monotonic(),
+            skipped=settings.skipped,
+            is_count=self._is_count,
+            is_dry_run=settings.is_dry_run,
+        )
+        if request.retries_taken:
+            self._tries.resume(request.options.idempotency_key)
+        self._apps_error: Any = None
+        """The newest rejected response that no change of ours brought on."""
 
     @property
     def aliases(self) -> tuple[Alias, ...]:
-        """Those that the reply is to be rid of."""
-        return self._tries.sending.aliases if route_of(self._request) == CREATE else ()
+        """The tool renamings to undo in the reply."""
+        return () if self._is_count else self._tries.sending.aliases
 
     def request(self) -> anthropic.APIRequest:
         sending = self._tries.sending
@@ -68,86 +68,98 @@ class Sender:
         return self._rejected(rejection, None)
 
     def retries_response(self, response: Any) -> bool:
-        answer, was_own = replies.http_of(response), self._tries.is_own
-        is_news = answer is not None and was_own and not self._knows_client
-        if answer is not None and is_news:
-            self._shared.client_headers.learn(self._request, self._client, answer)
+        answer = replies.http_of(response)
         if answer is None or answer.is_success:
-            return self._passed()
+            return self._passed(answer)
         if (rejection := read_rejection(decode_error(answer.status_code, answer.content, answer.headers))) is None:
             return self._interrupted()
-        if was_own:
-            self._own_answer = response
-        if is_news:
-            self._begin()
-        if is_news and not self._tries.is_own:
-            self._note(rejection)
-            return True
-        return self._rejected(rejection, _platform(answer.request.url))
+        retries = self._rejected(rejection, answer.request)
+        if self._apps_error is None or not self._tries.caused_error:
+            self._apps_error = response
+        return retries
 
-    def _note(self, rejection: Rejection) -> None:
-        error = rejection.error
-        self._rejections.append(Subject("a rejected request", self._body.get("model"), error.request_id, error.status))
-
-    def _rejected(self, rejection: Rejection, platform: Platform | None) -> bool:
-        self._note(rejection)
-        self._left = self._tries.rejected(rejection, platform)
-        if self._left:
-            return self._end("left", self._left.why)
-        if self._shared.settings.is_dry_run:
-            tell(self._shared.on_notes, self._tries.sending.notes)
+    def _rejected(self, rejection: Rejection, sent: http.Request | None) -> bool:
+        endpoint = self._endpoint(sent)
+        if give_up := self._tries.rejected(rejection, endpoint, _credential(sent, endpoint.platform)):
+            return self._end("left", give_up.reason)
+        if self._settings.is_dry_run:
+            tell(self._settings.on_notes, self._tries.sending.notes)
             return self._end("would-mend")
         return True
 
+    def _endpoint(self, sent: http.Request | None) -> Endpoint:
+        if self._tries.sending.headers:
+            # That send had headers of ours.
+            return self._tries.progress.endpoint
+        platform = self._settings.platform or (_platform(sent.url) if sent else "anthropic")
+        can_rename = not (self._request.stream and platform in OPAQUE_STREAMS)
+        return Endpoint(platform, _api_headers(self._request, sent), can_rename)
+
     def _interrupted(self) -> bool:
-        self._tries.interrupted()
+        self._tries.interrupted(self._request.options.idempotency_key)
+        self._apps_error = None
         return self._end("interrupted")
 
-    def _passed(self) -> bool:
+    def _passed(self, answer: http.Response | None) -> bool:
         self._tries.passed()
-        rules = self._tries.sending.rules
-        if rules and not self._rejections:
-            record(Subject("a request", self._body.get("model")), "remembered", rules)
-        tell(self._shared.on_notes, self._tries.sending.notes)
-        return self._end("mended", "" if rules else "it passed when it was sent as the app made it")
+        self._apps_error = None
+        if not self._tries.progress.causes:
+            return False
+        tell(self._settings.on_notes, self._tries.sending.notes)
+        reason = "" if self._tries.sending.rules else "passed-unchanged"
+        return self._end("mended", reason, replies.request_id_of(answer) if answer else None)
 
-    def _end(self, outcome: Outcome, reason: str = "") -> bool:
-        """Each rejection gets its record only now, when it is known what came of it."""
-        for subject in self._rejections:
+    def _end(self, outcome: Outcome, reason: str = "", passed_id: str | None = None) -> bool:
+        if (progress := self._tries.progress).causes:
+            subject = Subject("a rejected request", self._body.get("model"), progress.request_id, progress.status)
+            subject = subject._replace(sends=progress.sends, passed_request_id=passed_id)
             record(subject, outcome, self._tries.sending.rules, reason)
         return False
 
     def answer(self, response: T) -> T:
         """What the app gets."""
-        if self._left and self._own_answer is not None and not self._left.must_be_seen:
-            if self._own_answer is not response:
-                # The SDK would retry a gateway's 5xx, and every mend with it.
-                self._own_answer.http_response.headers["x-should-retry"] = "false"
-            own: T = self._own_answer
-            return own
-        settings = self._shared.settings
-        remember = settings.lessons.remember_thread if self._body.get("thread") else None
-        if self._request.stream:
-            replies.check_stream(response, self._body.get("model"), raises=not settings.is_dry_run)
-            replies.restore_stream(response, self.aliases, remember)
-        else:
+        if self._apps_error is not None:
+            if self._tries.progress.sends > 1:
+                # The SDK would retry a gateway's 5xx, and every repair with it.
+                self._apps_error.http_response.headers["x-should-retry"] = "false"
+            return cast(T, self._apps_error)
+        remember = self._memory.remember_thread if self._body.get("thread") else None
+        if not self._request.stream:
             replies.restore_message(response, self.aliases, remember)
+            return response
+        if STREAM_CUT not in self._settings.skipped:
+            replies.check_stream(response, self._body.get("model"), raises=not self._settings.is_dry_run)
+        replies.restore_stream(response, self.aliases, remember)
         return response
 
 
-def mended_batch(request: anthropic.APIRequest, client: object, shared: Shared) -> anthropic.APIRequest:
-    settings, body = shared.settings, body_of(request)
-    headers, knows_client = shared.client_headers.of(request, client)
-    # A beta of ours would push out those of a client whose headers are not known.
-    may_add_betas = knows_client or "anthropic-beta" in headers
-    skipped = settings.skipped if may_add_betas else settings.skipped | {"beta-missing"}
-    mended = mend_batch(outgoing_of(body, headers, settings.platform or "anthropic"), skipped)
-    if mended.notes and not request.retries_taken:
-        record(Subject("a batch", None), "would-mend" if settings.is_dry_run else "mended", mended.rules)
-        tell(shared.on_notes, mended.notes)
-    if settings.is_dry_run or not (mended.notes or mended.headers):
+def repaired_batch(request: anthropic.APIRequest, settings: Settings) -> anthropic.APIRequest:
+    headers, skipped = _api_headers(request, None), settings.skipped
+    if not SHOWS_CLIENT_HEADERS and "anthropic-beta" not in headers:
+        # A beta of ours would push out the client's.
+        skipped |= {"beta-missing"}
+    repaired = repair_batch(Endpoint(settings.platform or "anthropic", headers).outgoing(body_of(request)), skipped)
+    if repaired.notes and not request.retries_taken:
+        record(Subject("a batch", None), "would-mend" if settings.is_dry_run else "mended", repaired.rules)
+        tell(settings.on_notes, repaired.notes)
+    if settings.is_dry_run or not (repaired.notes or repaired.headers):
         return request
-    return changed(request, mended.body, mended.headers)
+    return changed(request, repaired.body, repaired.headers)
+
+
+def _api_headers(request: anthropic.APIRequest, sent: http.Request | None) -> dict[str, str]:
+    """An older SDK shows a middleware only the call's own headers. What was really sent has the client's too."""
+    given = {name.lower(): value for name, value in request.headers.items() if isinstance(value, str)}
+    headers = {"anthropic-version": DEFAULT_API_VERSION, **(sent.headers if sent else {}), **given}
+    return {name: headers[name] for name in _API_HEADERS if name in headers}
+
+
+def _credential(sent: http.Request | None, platform: Platform) -> str:
+    """A cloud's signatures and tokens change from call to call, so they name no account."""
+    if sent is None or platform != "anthropic":
+        return ""
+    token = sent.headers.get("authorization", "")
+    return sent.headers.get("x-api-key") or sent.headers.get("api-key") or token.partition("Bearer ")[2]
 
 
 def _platform(url: http.URL) -> Platform:

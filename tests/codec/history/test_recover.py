@@ -58,7 +58,7 @@ def count(messages, *kinds):
 def test_a_named_file_becomes_a_line_that_says_why():
     error = rejection("messages.2.content.0.tool_result.content.1.pdf.source.base64.data: The PDF is locked.")
     kept, paths = recovered(error, [user(PDF), *exchange(1, PDF, PDF)])
-    assert kept == [user(PDF), *exchange(1, PDF, "(document left out: The PDF is locked.)")]
+    assert kept == [user(PDF), *exchange(1, PDF, "(document left out: the API could not read it)")]
     assert paths == ["messages[2].content[0].content[1]"]
 
 
@@ -232,7 +232,7 @@ def test_the_sdks_error_is_taken_too():
     api = FakeAPI(Fault.status(400, {"error": {"message": "Could not process image"}}))
     with pytest.raises(anthropic.BadRequestError) as caught:
         api.client().messages.create(**encode(ModelRequest([user(PNG)]), OPTIONS).sdk_kwargs())
-    assert recovered(caught.value, [user(PNG)])[0] == [user("(image left out: Could not process image)")]
+    assert recovered(caught.value, [user(PNG)])[0] == [user("(image left out: the API could not read it)")]
 
 
 @pytest.mark.parametrize(

@@ -119,7 +119,7 @@ def test_what_is_not_the_apis_word_on_a_file_costs_none(error):
 
 def test_an_expired_url_is_looked_for_from_the_oldest_and_its_line_keeps_it():
     kept, _ = recovered(rejection(DOWNLOAD), GALLERY)
-    assert kept[2].content[0].content[0].text == f"(image https://a/0.png left out: {DOWNLOAD})"
+    assert kept[2].content[0].content[0].text == "(image https://a/0.png left out: it could not be fetched)"
     assert kept[3:] == GALLERY[3:]
 
 
@@ -147,7 +147,7 @@ def test_too_many_json_values():
 def test_an_image_that_encode_would_refuse_is_found_by_its_path():
     tall = FilePart("image/png", data=PNG.data + b"\0\0\0\rIHDR" + (9000).to_bytes(4) * 2)
     error = rejection("Too large.", error_code="image_dimensions_too_large", paths=["messages.0.content.1"])
-    assert recovered(error, [user(PNG, tall)], OPTIONS)[0] == [user(PNG, "(image left out: Too large.)")]
+    assert recovered(error, [user(PNG, tall)], OPTIONS)[0] == [user(PNG, "(image left out: it is too large)")]
 
 
 def test_a_path_that_leads_to_another_kind_of_block_is_not_followed():
@@ -158,7 +158,7 @@ def test_a_path_that_leads_to_another_kind_of_block_is_not_followed():
 def test_an_error_that_a_gateway_quotes_is_read():
     inner = '{"type":"error","error":{"type":"invalid_request_error","message":"messages.0.content.1.image: Bad."}}'
     error = decode_error(400, {"error": {"message": f"litellm.BadRequestError: AnthropicException - {inner}. Model=x"}})
-    assert recovered(error, [user(PNG, PNG)])[0] == [user(PNG, "(image left out: Bad.)")]
+    assert recovered(error, [user(PNG, PNG)])[0] == [user(PNG, "(image left out: the API could not read it)")]
 
 
 def search(url):

@@ -22,7 +22,7 @@ OUT_OF_REACH = {
     "too large to draw": {"request-too-large"},
     "only a class's schema can": {"strict-bound-described"},
     "made by other functions": {"not-converted", "file-rejected", "history-trimmed", "search-rejected"},
-    "made only after a rejection": {"text-after-call", "plain-form"},
+    "made only after a rejection": {"text-after-call", "plain-form", "older-version", "stream-cut"},
     "the decoder's": {"unknown-delta", "server-call-cut"},
 }
 

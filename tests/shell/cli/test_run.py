@@ -23,7 +23,7 @@ if __name__ == "__main__":
 """
 MENDS = """
 import anthropic
-from tests.shell.middleware.support import DAMAGED
+from tests.codec.rejections.support import DAMAGED
 from weft_anthropic.testing import FakeAPI
 
 try:
@@ -127,3 +127,10 @@ def test_a_folder_named_for_the_sdk_is_not_taken_for_it(tmp_path):
     code = f"import importlib, sys; sys.path[:] = [{str(tmp_path)!r}]; "
     assert python(f"{code}print(importlib.import_module('anthropic').__name__)") == (0, "anthropic\n", "")
     assert "No module named 'anthropic'" in python("import sys; sys.path[:] = []; import anthropic")[2]
+
+
+@pytest.mark.parametrize(("mode", "is_logged"), [("", True), ("off", False)])
+def test_a_dry_run_holds_for_a_repair_that_the_app_installs_itself(mode, is_logged):
+    code = f"import logging, weft_anthropic; logging.basicConfig(); weft_anthropic.Repair().install(){MENDS}"
+    _, out, err = python(code, "--dry-run", WEFT_REPAIR=mode)
+    assert (out, "would be mended" in err) == ("rejected\n", is_logged)

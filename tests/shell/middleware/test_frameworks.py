@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from tests.shell.middleware.support import MODEL
+from tests.codec.rejections.support import MODEL
 from weft_anthropic import Repair
 from weft_anthropic.testing import FakeAPI
 

@@ -3,7 +3,7 @@
 import anthropic
 import pytest
 
-from tests.shell.middleware.support import DAMAGED
+from tests.codec.rejections.support import DAMAGED
 from tests.shell.middleware.test_requests import CLOUDS
 from tests.shell.support import KEY
 from weft_anthropic import Repair

@@ -1,16 +1,29 @@
 """What `Repair` tells the operator."""
 
 import logging
+from pathlib import Path
+from typing import get_args
 
 import anthropic
 import pytest
 
-from tests.shell.middleware.support import ASK, CLEAN, DAMAGED, MODEL
-from tests.shell.middleware.test_rejections import Server, error_body, unanswered
+from tests.codec.rejections.support import (
+    ASK,
+    CLEAN,
+    DAMAGED,
+    MODEL,
+    bad_pdfs,
+    error_body,
+    pdf,
+    seen,
+    unanswered,
+)
+from tests.shell.middleware.support import Server
 from tests.shell.middleware.test_requests import streamed
+from tests.shell.support import needs_sdk
 from weft_anthropic import Repair
-from weft_anthropic._sdk import http
 from weft_anthropic.testing import FakeAPI, Fault
+from weft_codec._rejections.case import Reason
 
 SIGNED = "https://files.example/scan.png?signature=s3cr3t"
 
@@ -36,7 +49,8 @@ def test_a_mended_rejection_gives_one_record_and_a_clean_request_none(records):
     [record] = records()
     assert (record.levelname, record.getMessage()) == (
         "WARNING",
-        f"Repair: a rejected request (model {MODEL!r}, request 'req_fake_1') was mended; rules: tool-use-unanswered",
+        f"Repair: a rejected request (model {MODEL!r}, request 'req_fake_1') was mended; sends: 2; "
+        "passed as 'req_fake_2'; rules: tool-use-unanswered",
     )
     assert fields(record) == {
         "model": MODEL,
@@ -45,6 +59,8 @@ def test_a_mended_rejection_gives_one_record_and_a_clean_request_none(records):
         "outcome": "mended",
         "rules": ["tool-use-unanswered"],
         "reason": "",
+        "sends": 2,
+        "passed_request_id": "req_fake_2",
     }
 
 
@@ -52,7 +68,7 @@ def test_a_rejection_that_is_left_says_why(records):
     with pytest.raises(anthropic.BadRequestError):
         client_of(FakeAPI(Fault.status(400, error_body("Something new.")))).messages.create(**CLEAN)
     assert [(r.weft_outcome, r.weft_request_id, r.weft_reason) for r in records()] == [
-        ("left", "req_fake_1", "no truthful remedy is known")
+        ("left", "req_fake_1", "no-remedy")
     ]
 
 
@@ -89,11 +105,46 @@ def test_no_record_holds_content(records, is_new):
 
 
 def test_a_models_name_and_a_requests_id_stay_on_one_line(records):
-    rejection = http.Response(400, json=error_body("No.") | {"request_id": "a\nb"})
-    Server(lambda body, headers: [rejection]).fails(model="x\n\x1b[2Jy")
+    api = FakeAPI(Fault.status(400, error_body("No."), headers={"request-id": "a\tb"}))
+    with pytest.raises(anthropic.BadRequestError):
+        client_of(api).messages.create(**CLEAN | {"model": "x\n\x1b[2Jy"})
     assert records()[0].getMessage().isprintable()
 
 
 def test_an_exception_in_on_notes_is_logged_and_the_reply_is_kept(records):
     assert Server(unanswered, middleware=Repair(on_notes=lambda notes: 1 / 0)).send(*DAMAGED["messages"]) == 2
     assert [record.exc_info[0] for record in records() if record.levelname == "ERROR"] == [ZeroDivisionError]
+
+
+def test_a_call_gives_one_record_however_often_it_was_rejected(records):
+    Server(bad_pdfs).send(*seen(pdf("bad 1"), pdf("bad 2"), pdf("bad 3")))
+    assert [(r.weft_request_id, r.weft_sends, r.weft_passed_request_id) for r in records()] == [("req_1", 4, "req_4")]
+
+
+def test_an_error_that_passed_by_itself_says_so(records):
+    server = Server(lambda body, headers: ["Could not process PDF"] * (len(server.bodies) == 1))
+    server.send(*seen(pdf("sound")))
+    assert [(r.weft_outcome, r.weft_reason, r.weft_rules) for r in records()] == [("mended", "passed-unchanged", [])]
+
+
+def test_the_check_of_streams_has_an_id_that_skip_takes(records):
+    with pytest.raises(anthropic.APIConnectionError):
+        streamed(client_of(FakeAPI(Fault.cut("Hello there", after=-2))).messages, **CLEAN)
+    [record] = records()
+    messages = client_of(FakeAPI(Fault.cut("Hello there", after=-2)), skip=record.weft_rules).messages
+    assert (streamed(messages, **CLEAN).stop_reason, len(records())) == (None, 1)
+
+
+@needs_sdk(2, 0, "the newer API version")
+def test_so_has_the_older_version(records):
+    def old(body, headers):
+        return ["Invalid API version: 2026-10-21"] * (headers["anthropic-version"] != "2023-06-01")
+
+    Server(old).send()
+    Server(old, middleware=Repair(skip=records()[0].weft_rules)).fails()
+    assert [(r.weft_rules, r.weft_reason) for r in records()] == [(["older-version"], ""), ([], "skipped")]
+
+
+def test_the_manual_lists_each_reason():
+    page = Path("docs/existing-app.md").read_text()
+    assert [reason for reason in (*get_args(Reason), "passed-unchanged") if f"| `{reason}` |" not in page] == []

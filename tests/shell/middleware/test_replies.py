@@ -9,7 +9,8 @@ import anthropic
 import pydantic
 import pytest
 
-from tests.shell.middleware.support import CLEAN, MODEL, ODD_TOOLS, call_of
+from tests.codec.rejections.support import CLEAN, MODEL
+from tests.shell.middleware.support import ODD_TOOLS, call_of
 from tests.shell.middleware.test_requests import CLOUDS, mending, streamed
 from tests.shell.support import HTTPX2, KEY, needs_sdk, spoiled
 from weft_anthropic import Repair
@@ -186,13 +187,13 @@ def test_the_tool_runner_finds_a_renamed_tool_on_every_turn_of_its_thread(stream
 
 @needs_sdk(2, 25, "threads")
 def test_a_thread_keeps_its_renamings_for_a_bounded_time(monkeypatch):
-    monkeypatch.setattr("weft_codec._middleware.lessons.MOST_CONVERSATIONS", 2)
+    monkeypatch.setattr("weft_codec._middleware.memory.MOST_ENTRIES", 10)
     messages = mending(api := FakeAPI(lambda request: "Yes.")).beta.messages
     first = messages.create(**WITH_TOOLS, thread={"type": "create"})
     thread, choice = {"type": "continue", "previous_message_id": first.id}, {"type": "tool", "name": "files.read"}
-    for _ in range(3):
+    for _ in range(11):
         messages.create(model=MODEL, max_tokens=9, messages=CLEAN["messages"], thread=thread, tool_choice=choice)
-    wire_name = api.requests[-4].body["tools"][0]["name"]
+    wire_name = api.requests[-12].body["tools"][0]["name"]
     assert [sent.body["tool_choice"]["name"] for sent in api.requests[-3:]] == [wire_name, wire_name, "files.read"]
 
 

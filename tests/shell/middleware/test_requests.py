@@ -9,7 +9,8 @@ import anthropic
 import pydantic
 import pytest
 
-from tests.shell.middleware.support import ASK, CLEAN, DAMAGED, MODEL, ODD_TOOLS
+from tests.codec.rejections.support import ASK, CLEAN, DAMAGED, MODEL
+from tests.shell.middleware.support import ODD_TOOLS
 from tests.shell.support import HELLO, KEY, SDK, Blocking, needs_sdk
 from weft_anthropic import Repair
 from weft_anthropic._sdk import http
@@ -216,12 +217,3 @@ def test_a_batch_goes_under_the_version_that_one_request_needs_and_is_reported_o
     requests = [{"custom_id": str(at), "params": item} for at, item in enumerate(params)]
     assert aio.runner.run(client.messages.batches.create(requests=requests)).id == "batch_1"
     assert (sent, len(notes)) == (["2023-06-01"] * 2, 1)
-
-
-def test_what_was_learned_on_one_platform_is_dropped_on_another(sync):
-    api, repair = sync.serve(lambda request: "Done."), Repair()
-    blank = {**CLEAN, "messages": [{"role": "user", "content": [{"type": "text", "text": ""}]}]}
-    for platform, body in [("bedrock", DAMAGED), ("vertex", blank), ("vertex", DAMAGED)]:
-        before = len(api.requests)
-        create(sync, api, platform, [repair], **body)
-        assert len(api.requests) - before == 2

@@ -1,11 +1,11 @@
 """What must hold on each release of the SDK, though they show a middleware different things."""
 
-import copy
+import runpy
 
 import anthropic
 import pytest
 
-from tests.shell.middleware.support import CLEAN, DAMAGED
+from tests.codec.rejections.support import CLEAN, DAMAGED
 from tests.shell.middleware.test_requests import CLOUDS
 from tests.shell.support import NAME, SDK
 from weft_anthropic import AsyncModel, Model, Repair, _sdk
@@ -13,12 +13,6 @@ from weft_anthropic.testing import FakeAPI
 from weft_codec import WeftError
 
 NEEDS_A_BETA = {"thinking": {"type": "adaptive", "display": "titles"}}
-
-
-@pytest.fixture(autouse=True, params=["as installed", "with the client's headers hidden"])
-def _headers(request, monkeypatch):
-    if request.param != "as installed":
-        monkeypatch.setattr(_sdk, "_SHOWS_ALL_HEADERS", False)
 
 
 def test_a_beta_of_ours_never_pushes_out_the_clients():
@@ -31,7 +25,9 @@ def test_a_beta_of_ours_never_pushes_out_the_clients():
             assert (own, ours[:8]) == (beta, "thinking")
 
 
-def test_nor_in_a_batch():
+@pytest.mark.parametrize("shows_headers", {_sdk.SHOWS_CLIENT_HEADERS, False})
+def test_nor_in_a_batch(monkeypatch, shows_headers):
+    monkeypatch.setattr("weft_anthropic._repair.requests.SHOWS_CLIENT_HEADERS", shows_headers)
     api = FakeAPI("Done.")
     client = api.client().with_options(middleware=[Repair()], default_headers={"anthropic-beta": "mine"})
     client.messages.batches.create(requests=[{"custom_id": "a", "params": CLEAN | NEEDS_A_BETA}])
@@ -46,13 +42,6 @@ def test_what_extra_body_holds_is_mended_and_what_it_omits_stays_out():
     assert "metadata" not in api.requests[1].body
 
 
-def test_a_copy_takes_no_credential_along():
-    repair = Repair()
-    client = FakeAPI("Done.").client().with_options(middleware=[repair], api_key="s3cr3t")
-    client.messages.create(**CLEAN)
-    assert not copy.deepcopy(repair)._shared.client_headers._seen
-
-
 @pytest.mark.parametrize("kind", [Model, AsyncModel] if SDK < (2, 0) else [_sdk.ModelNeedsNewerSdk])
 def test_a_model_names_the_sdk_that_is_too_old(kind):
     with pytest.raises(WeftError, match=f"needs anthropic 2.0 or later, and {anthropic.__version__} is installed"):
@@ -65,3 +54,9 @@ def test_a_model_refuses_a_bedrock_client_whose_copy_would_lose_its_proxy(sync, 
     kind, keywords = CLOUDS["bedrock"]
     with pytest.raises(WeftError, match=r"Model on Bedrock needs anthropic 2\.6 or later"):
         Model(NAME, client=sync.client(kind, **keywords))
+
+
+def test_an_sdk_without_middleware_is_named(monkeypatch):
+    monkeypatch.setattr(anthropic, "__version__", "0.75.0")
+    with pytest.raises(ImportError, match=r"needs anthropic 0\.108 or later, and 0\.75\.0 is installed"):
+        runpy.run_path(_sdk.__file__)

@@ -108,7 +108,7 @@ def as_blocks(block: Block, review: Review) -> Block:
     if isinstance(content, list) and all(typed):
         return block
     # In a list, each item that is no block has its own finding.
-    if not review.found(OTHER_JSON.unlinted() if typed else OTHER_JSON, path, needed=review.mends(OTHER_JSON)):
+    if not review.found(OTHER_JSON.unlinted() if typed else OTHER_JSON, path, needed=review.will_fix(OTHER_JSON)):
         return block
     if not any(typed):
         return block.holding([text_block(_as_text(content), path, block.kind)])

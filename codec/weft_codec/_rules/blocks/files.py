@@ -72,7 +72,7 @@ def data_url(block: Block, review: Review) -> Block:
         return block
     source = inline_source(*read)
     fault = _content_fault(block, review.target.platform)
-    needed = fault is not None and review.mends(fault)
+    needed = fault is not None and review.will_fix(fault)
     return _with_source(block, source) if review.found(INLINED, block.path, needed=needed) else block
 
 
@@ -105,12 +105,12 @@ def encoding(block: Block, review: Review) -> Block:
     given = as_text(source.get("data"))
     url = DATA_URL.fullmatch(given)
     text = "".join((url["data"] if url else given).split()).replace("-", "+").replace("_", "/").rstrip("=")
-    mended = {**source, "data": text + "=" * (-len(text) % 4)}
+    repaired = {**source, "data": text + "=" * (-len(text) % 4)}
     # A sentence, too, is base64 once its spaces are gone.
-    is_file = url or sniffed_type(mended) or (is_text(as_text(source.get("media_type"))) and " " not in given)
-    if not is_file or _bytes(mended["data"]) is None:
+    is_file = url or sniffed_type(repaired) or (is_text(as_text(source.get("media_type"))) and " " not in given)
+    if not is_file or _bytes(repaired["data"]) is None:
         return _line_or_refusal(block, review, NOT_BASE64)
-    return block.with_fields(source=mended) if review.found(LOOSE_BASE64, block.path) else block
+    return block.with_fields(source=repaired) if review.found(LOOSE_BASE64, block.path) else block
 
 
 TEXT_TYPE = Rule(
@@ -124,8 +124,8 @@ def _as_plain_text(source: Object) -> Object | None:
     if kind_of(source) == "text":
         return None if declared == PLAIN_TEXT else {**source, "media_type": PLAIN_TEXT}
     data = _bytes(as_text(source.get("data"))) if kind_of(source) == "base64" and may_be_text(declared) else None
-    mended = None if data is None else inline_source(declared, data)
-    return mended if kind_of(mended) == "text" else None
+    repaired = None if data is None else inline_source(declared, data)
+    return repaired if kind_of(repaired) == "text" else None
 
 
 @on_blocks(*MEDIA)
@@ -153,7 +153,7 @@ def true_type(block: Block, review: Review) -> Block:
     fault = _type_fault(block) or _content_fault(block, review.target.platform)
     as_image = IMAGE_AS_PDF if block.kind == "document" else MISLABELLED
     rule = MISLABELLED_PDF if actual == PDF else as_image
-    needed = block.given is EDITED or (fault is not None and review.mends(fault))
+    needed = block.given is EDITED or (fault is not None and review.will_fix(fault))
     # `lint` reports the fault that the wrong label causes.
     if review.found(rule.unlinted() if fault else rule, block.path, needed=needed, actual=actual):
         return _with_source(block, {**source, "media_type": actual})

@@ -1,11 +1,9 @@
 """Files, thinking and the blocks of a reply that the API would not take."""
 
-import hashlib
-
-from weft_codec._api.kinds import MEDIA, THINKING, is_server_result
+from weft_codec._api.kinds import THINKING, is_server_result
 from weft_codec._draft.head import Head
-from weft_codec._draft.nodes import Block, Exchange, blocks_in
-from weft_codec._json import Object, as_object, as_text, canonical, kind_of
+from weft_codec._draft.nodes import Block, Exchange
+from weft_codec._json import Object, as_object, as_text, kind_of
 from weft_codec._rules.plan import DROP_BLOCK, Fix, FixKind
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule
@@ -20,16 +18,6 @@ _PLAIN_KEYS = {
     "text": ("type", "text", "cache_control"),
     "tool_use": ("type", "id", "name", "input", "toolset_name", "cache_control"),
 }
-
-
-def thinking_fix(block: Block) -> Fix:
-    identity = as_text(block.json.get("signature") or block.json.get("data")) or canonical(block.json)
-    return Fix(FixKind.THINKING, hashlib.sha256(identity.encode(errors="surrogatepass")).digest()[:16])
-
-
-def unanswered_turn(exchanges: list[Exchange]) -> Exchange | None:
-    """The exchange in which the user last spoke, if no reply follows. A prefill is no reply."""
-    return next((exchange for exchange in reversed(exchanges) if exchange.sequel), None)
 
 
 def _can_ask_to_drop(settings: Object, review: Review) -> bool:
@@ -51,16 +39,12 @@ def in_replies(exchanges: list[Exchange], review: Review) -> None:
     if not review.plan.has_any(FixKind.THINKING, FixKind.PLAIN):
         return
     for exchange in exchanges:
-        # A lesson may meet a request in which its reply is the last message, and so is to be continued.
-        final = exchange.turn[-1:] if exchange.is_last and not exchange.sequel else []
         for message in exchange.turn:
-            message.edit(lambda block: None if _is_rejected_thinking(block, review) else block)
-            if message not in final:
-                message.edit(lambda block: _plain(block, review))
+            message.edit(lambda block: None if _is_rejected_thinking(block, review) else _plain(block, review))
 
 
 def _is_rejected_thinking(block: Block, review: Review) -> bool:
-    return block.kind in THINKING and review.applies(thinking_fix(block), THOUGHT, block.path)
+    return review.applies(Fix(FixKind.THINKING, block.path), THOUGHT, block.path)
 
 
 def _plain(block: Block, review: Review) -> Block | None:
@@ -86,19 +70,13 @@ def _plain_form(block: Block) -> Block | None:
 
 
 def files(exchanges: list[Exchange], review: Review) -> None:
-    if not review.plan.has_any(FixKind.FILE, FixKind.UNANSWERED_FILE):
+    if not review.plan.has_any(FixKind.FILE):
         return
-    newest = unanswered_turn(exchanges)
-    unanswered = set(blocks_in(newest.sequel)) if newest else set()
 
     def replaced(block: Block) -> Block:
         if block.inner and (inner := list(map(replaced, block.inner))) != block.inner:
             return block.holding(inner)
-        if block.kind not in MEDIA:
-            return block
-        fix = Fix(FixKind.UNANSWERED_FILE, block.path)
-        if fix not in review.plan.fixes and block not in unanswered:
-            fix = Fix(FixKind.FILE, block.path)
+        fix = Fix(FixKind.FILE, block.path)
         return block.left_out(review.plan.fixes[fix]) if review.applies(fix, FILE, block.path) else block
 
     for exchange in exchanges:

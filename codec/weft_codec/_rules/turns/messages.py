@@ -62,7 +62,7 @@ def _is_emptied(message: DraftMessage) -> bool:
 
 
 def _mends_empty(message: DraftMessage, review: Review) -> bool:
-    return review.mends(FILLED) or (_has_null_content(message) and review.mends(CONTENT))
+    return review.will_fix(FILLED) or (_has_null_content(message) and review.will_fix(CONTENT))
 
 
 @on_exchanges()

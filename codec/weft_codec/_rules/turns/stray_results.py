@@ -35,11 +35,11 @@ def send_home(exchanges: list[Exchange], review: Review) -> None:
             exchanges[result.exchange].repeats.append(block)
         if result.is_repeat and block.place == "system":
             # To leave it there would have the request refused, though the model gets all that it says.
-            if review.found(REPEATED, block.path, needed=review.mends(placement.IN_SYSTEM)):
+            if review.found(REPEATED, block.path, needed=review.will_fix(placement.IN_SYSTEM)):
                 exchanges[result.exchange].departures.append(block)
         if result.home is None or (result.home == result.exchange and block.place == "user"):
             continue
-        needed = any(map(review.mends, _CAUSED))
+        needed = any(map(review.will_fix, _CAUSED))
         if not review.found(MOVED, block.path, needed=needed):
             review.carry.unmoved.add(result.id)
         else:

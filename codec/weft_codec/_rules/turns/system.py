@@ -27,7 +27,7 @@ def hoist_leading(head: Head, messages: list[DraftMessage], review: Review) -> l
     leading = []
     for message in takewhile(_is_plain, messages):
         # `lint` reports it later, with the other system messages.
-        needed = review.mends(POSITION) or review.mends(UNSUPPORTED)
+        needed = review.will_fix(POSITION) or review.will_fix(UNSUPPORTED)
         outcome = "a leading system message was added to the system prompt"
         if review.found(rule.unlinted(), message.path, needed=needed, outcome=outcome):
             leading.append(message)
@@ -108,7 +108,7 @@ def _place(exchange: Exchange, review: Review, *, after_server_result: bool) -> 
             rules[message] = POSITION.unlinted() if following and _is_placed(following) else POSITION
     if not rules:
         return
-    needed = review.mends(POSITION)
+    needed = review.will_fix(POSITION)
     if not users:
         exchange.sequel = [_as_user_text(m, review, rules[m], needed=needed) if m in rules else m for m in sequel]
         return

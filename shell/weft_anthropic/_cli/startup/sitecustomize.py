@@ -53,8 +53,7 @@ def _install() -> None:
     try:
         from weft_anthropic import Repair
 
-        skip = os.environ.get("WEFT_REPAIR_SKIP", "").split()
-        Repair(skip=skip, dry_run=bool(os.environ.get("WEFT_REPAIR_DRY_RUN"))).install()
+        Repair(skip=os.environ.get("WEFT_REPAIR_SKIP", "").split()).install()
     except Exception as error:
         # The program may run in another environment, which lacks this library or has an SDK without middleware.
         sys.stderr.write(f"weft-anthropic run: Repair is not active in {sys.executable}: {error!r}\n")

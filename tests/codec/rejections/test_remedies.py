@@ -1,62 +1,47 @@
 """Each cause has one remedy, whether `Repair`, `repair(rejection=)` or `recover` carries it out."""
 
-import struct
+import json
 
-import anthropic
 import attrs
 import pytest
 
-from tests.shell.middleware.support import ASK, CALL, CLEAN
-from tests.shell.middleware.test_rejections import (
+from tests.codec.rejections.support import (
+    ASK,
+    CALL,
+    CITED,
+    CLEAN,
+    FOUND,
+    HI,
+    MARKER,
+    OK,
+    SEARCH,
     TOOL,
+    UNREADABLE,
+    USE,
     YES,
+    Answer,
     Server,
     always,
     bad_pdfs,
-    blocks,
+    by,
+    corrupt,
     error_body,
     extra,
-    file,
     line,
     pdf,
     png,
+    replied,
     result,
     said,
+    seen,
+    shot,
     thinking,
 )
-from tests.shell.middleware.test_requests import CLOUDS
-from tests.shell.support import needs_sdk
-from weft_anthropic import Repair
-from weft_anthropic._sdk import http
-from weft_anthropic.testing import Fault
 from weft_codec import StatusError, decode_error, encode, parse_request, recover, repair
 
-HI, OK = said("user", "Hi"), {"type": "text", "text": "ok"}
-USE = CALL["content"][0]
-SEARCH = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}}
-FOUND = {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": [{"url": "https://a"}]}
-CITED = {"type": "text", "text": "So.", "citations": [{"type": "web_search_result_location", "url": "https://a"}]}
 SUMMARY = {"type": "compaction", "content": "So far."}
-MARKER = {"cache_control": {"type": "ephemeral"}}
 CALL_LINE = "(call of the tool web_search left out: the API did not take it back. It may have run.)"
 FOUND_LINE = "(web search tool result left out: the API did not take it back)"
-
-
-def by(form, address):
-    return {"type": "image", "source": {"type": form, "url" if form == "url" else "file_id": address}}
-
-
-def shot(number, end=b"IEND"):
-    header = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", 2500, 9)
-    return file("image", "image/png", header + str(number).encode() + end)
-
-
-def replied(*content):
-    return [HI, said("assistant", *content), HI]
-
-
-def seen(*files):
-    return [said("user", *files), YES, HI]
 
 
 CASES = {
@@ -91,27 +76,27 @@ CASES = {
     "a named file": (
         "The model returned the following errors: messages.0.content.0.image.source.base64: Bad.",
         seen(shot(1), shot(2)),
-        seen(line("Bad.", "image"), shot(2)),
+        seen(line(UNREADABLE, "image"), shot(2)),
     ),
     "a file in a result": (
         "messages.2.content.0.tool_result.content.1.pdf.source: Bad.",
         [HI, CALL, result(OK, pdf(""))],
-        [HI, CALL, result(OK, line("Bad."))],
+        [HI, CALL, result(OK, line(UNREADABLE))],
     ),
     "a deleted file": (
         (404, "File `file_1` not found."),
         seen(by("file", "file_2"), by("file", "file_1")),
-        seen(by("file", "file_2"), line("File `file_1` not found.", "image file_1")),
+        seen(by("file", "file_2"), line("it was deleted or has expired", "image file_1")),
     ),
     "a cut file": (
         "Could not process image",
         seen(shot(1, b""), shot(2)),
-        seen(line("Could not process image", "image"), shot(2)),
+        seen(line(UNREADABLE, "image"), shot(2)),
     ),
     "a download": (
         "This URL is disallowed by robots.txt",
         seen(by("url", "https://a"), shot(1)),
-        seen(line("This URL is disallowed by robots.txt", "image https://a"), shot(1)),
+        seen(line("it could not be fetched", "image https://a"), shot(1)),
     ),
     "too many images": (
         "Too much media: 0 document pages + 4 images > 3",
@@ -154,7 +139,7 @@ CASES = {
         replied(thinking("a"), CALL_LINE, FOUND_LINE, "So."),
     ),
     "new words about a reply": (
-        "messages.1: This is retired",
+        "messages.1.content.3: This is retired",
         replied(SUMMARY, thinking("a"), {"type": "hologram"}, OK),
         replied(SUMMARY, "(hologram left out: the API did not take it back)", OK),
     ),
@@ -167,7 +152,7 @@ def test_the_three_agree(name):
     words, given, expected = CASES[name]
     status, words = words if isinstance(words, tuple) else (400, words)
     body, error = {**CLEAN, "messages": given}, decode_error(status, error_body(words))
-    server = Server(lambda sent, headers: [http.Response(status, json=error_body(words))] * (sent["messages"] == given))
+    server = Server(lambda sent, headers: [Answer(status, error_body(words))] * (sent["messages"] == given))
     server.send(*given)
     request, options = parse_request(body)
     options = attrs.evolve(options, repair="off")
@@ -219,18 +204,9 @@ def test_what_is_never_made_plain(messages):
     ],
 )
 def test_a_skipped_remedy_has_no_stand_in(skip, words, settings):
-    server = Server(
-        always(f"messages.1.content.0: {words}" if "image" not in words else words), middleware=Repair(skip={skip})
-    )
+    server = Server(always(f"messages.1.content.0: {words}" if "image" not in words else words), skip={skip})
     server.fails(said("user", png()), said("assistant", thinking("a"), OK), HI, **settings)
     assert len(server.bodies) == 1
-
-
-@pytest.mark.parametrize("path", ["messages.2.content.0.hologram", "messages.1.content.0"])
-def test_a_path_that_a_gateway_has_shifted_leads_to_all_earlier_replies(path):
-    server = Server(lambda body, headers: [f"{path}: Retired" for _, b in blocks(body) if b["type"] == "hologram"])
-    server.send(*replied(OK), said("assistant", {"type": "hologram"}), HI)
-    assert server.sent[-2]["text"].startswith("(hologram left out")
 
 
 @pytest.mark.parametrize(
@@ -258,7 +234,7 @@ def test_a_path_that_a_gateway_has_shifted_leads_to_all_earlier_replies(path):
 )
 def test_a_fact_about_the_model_corrects_one_setting_whatever_its_name(words, given, sent):
     server = Server(lambda body, headers: [words] * (given.items() <= body.items()))
-    assert [server.send(model="prod-chat", **given) for _ in range(2)] == [2, 1]
+    assert [server.send(model="prod-chat", **given) for _ in range(2)] == [2, 2]
     assert {key: server.bodies[-1].get(key) for key in sent} == sent
 
 
@@ -268,27 +244,12 @@ def test_thinking_is_not_turned_on_where_it_would_crowd_out_the_answer():
     assert len(server.bodies) == 1
 
 
-@needs_sdk(2, 0, "the newer API version")
-def test_bedrock_gets_the_older_version_when_it_asks(drive):
-    api = drive.serve(Fault.status(400, {"message": "Invalid API version: 2026-10-21"}), "One", "Two")
-    kind, keywords = CLOUDS["bedrock"]
-    client = drive.client(kind, base_url=api.url, middleware=[Repair()], **keywords)
-    for _ in range(2):
-        reply = client.messages.create(**CLEAN)
-        assert (drive.runner.run(reply) if drive.is_async else reply).content
-    assert [sent.body["anthropic_version"] for sent in api.requests] == ["2026-10-21", *["bedrock-2023-05-31"] * 2]
-
-
 def test_a_key_goes_only_from_tools_of_that_exact_type():
     built_in = {"type": "web_search_20250305", "name": "web_search", "description": "Search."}
     own = {**TOOL, "description": "Look."}
     server = Server(lambda body, headers: extra("tools.0.web_search_20250305.description", "Search.")(body, headers))
     server.send(tools=[built_in, own])
     assert (server.send(tools=[own]), [body["tools"][-1] for body in server.bodies]) == (1, [own] * 3)
-
-
-def corrupt(body, headers):
-    return ["Could not process image" for _, block in blocks(body) if block in (shot("bad"), shot("bad", b""))]
 
 
 @pytest.mark.parametrize(("bad", "kept"), [(shot("bad", b""), 10), (shot("bad"), 1)], ids=["cut", "corrupt"])
@@ -310,17 +271,10 @@ def test_another_user_with_the_same_bad_file_and_more_words_has_not_moved_on():
     server.fails(said("user", pdf("bad"), "Sum it up.", "Briefly."))
 
 
-def test_another_api_key_shares_no_lesson_about_a_file():
-    server = Server(bad_pdfs)
-    server.send(*seen(pdf("bad")))
-    server.client = server.client.copy(api_key="another")
-    assert server.send(*seen(pdf("bad"))) == 2
-
-
-def test_a_request_is_sent_at_most_ten_times():
+def test_files_by_url_are_guessed_oldest_first_in_growing_numbers():
     server = Server(always("Unable to download the file."))
     server.fails(*seen(*(by("url", f"https://a/{number}") for number in range(20))))
-    assert (len(server.bodies), [block["type"] for block in server.sent].count("image")) == (10, 0)
+    assert [json.dumps(body).count("left out") for body in server.bodies] == [0, 0, 1, 2, 4, 8, 16, 20]
 
 
 @pytest.mark.parametrize(
@@ -329,7 +283,6 @@ def test_a_request_is_sent_at_most_ten_times():
 def test_junk_in_a_request_or_an_error_still_gives_the_apis_error(words):
     junk = [said("user", None, png(), 5), said("assistant", None, {"type": []}), None, said("user", None, png("new"))]
     server = Server(always(words))
-    with pytest.raises(anthropic.BadRequestError):
-        server.send(*junk)
+    assert server.fails(*junk) == words
     with pytest.raises(StatusError):
         recover(decode_error(400, error_body(words)), *parse_request({**CLEAN, "messages": [ASK]}))

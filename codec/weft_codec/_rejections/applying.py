@@ -10,12 +10,12 @@ from weft_codec._api.versions import BINDING, OLD_BODY_VERSIONS, OLD_VERSION, ha
 from weft_codec._engine.bodies import lint, review_of, reviewed
 from weft_codec._json import Object, as_text
 from weft_codec._rejections.facts import Fact
-from weft_codec._rules.plan import ALL_ERRORS, DROP_BLOCK, NEWEST_PROFILE, OLDER_VERSION, Fix, FixKind, Plan
+from weft_codec._rules.plan import ALL_ERRORS, DROP_BLOCK, OLDER_VERSION, Fix, FixKind, Plan
 from weft_codec._rules.request.headers import join_betas, lacking_betas, unnamed_betas
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Finding
 from weft_codec._values.notes import Note
-from weft_codec._values.profiles import NEWEST, UNKNOWN, ModelProfile, Platform
+from weft_codec._values.profiles import ModelProfile, Platform
 
 PIN = Fix(FixKind.RULE, "sampling-removed")
 _SAMPLING_RULES = ("sampling-removed", "sampling-model", "sampling-with-thinking", "temperature-with-top-p")
@@ -34,13 +34,8 @@ class Outgoing:
     inherited: tuple[Alias, ...] = ()
     """The aliases of the thread that it continues, whose tools only the server has."""
 
-    @property
-    def lacks_profile(self) -> bool:
-        model = as_text(self.body.get("model"))
-        return self.profile is None and "claude" in model.lower() and ModelProfile.for_model(model) is UNKNOWN
-
     def profile_under(self, plan: Plan) -> ModelProfile | None:
-        profile = NEWEST if NEWEST_PROFILE in plan.fixes and self.lacks_profile else self.profile
+        profile = self.profile
         for _, fact in plan.fixes:
             if isinstance(fact, Fact):
                 profile = fact.correct(profile or ModelProfile.for_model(as_text(self.body.get("model"))))
@@ -48,11 +43,11 @@ class Outgoing:
 
 
 @attrs.frozen
-class Mended:
+class Repaired:
     body: Object
-    """The very one that was given, unless it changed."""
+    """The very object that was given, unless it changed."""
     headers: dict[str, str] = attrs.Factory(dict)
-    """Those to set."""
+    """The headers to set."""
     notes: tuple[Note, ...] = ()
     aliases: tuple[Alias, ...] = ()
     used: frozenset[Fix] = frozenset()
@@ -60,31 +55,31 @@ class Mended:
 
     @property
     def rules(self) -> set[str]:
-        """The ids of all that was done, with those that only set a header and so have no note."""
+        """The ids of the rules that were applied. One that only sets a header has no note."""
         unnoted = {FixKind.BETA: "beta-missing", FixKind.OLDER_VERSION: "older-version"}
         quiet = [str(PIN.name) if fix == PIN else unnoted.get(fix.kind) for fix in self.used]
         return {*(note.rule for note in self.notes), *filter(None, quiet)}
 
-    def sends_the_same(self, other: "Mended") -> bool:
+    def sends_the_same(self, other: "Repaired") -> bool:
         return self.headers == other.headers and (self.body is other.body or self.body == other.body)
 
 
-def unchanged(outgoing: Outgoing) -> Mended:
-    """But for the names that a thread's tools already have on the server."""
-    return Mended(with_wire_names(outgoing.body, outgoing.inherited), aliases=outgoing.inherited)
+def unchanged(body: Object, inherited: tuple[Alias, ...]) -> Repaired:
+    """The owner's request. On a thread, a setting must name a tool as the server already knows it."""
+    return Repaired(with_wire_names(body, inherited), aliases=inherited)
 
 
-def mend(outgoing: Outgoing, plan: Plan) -> Mended:
-    """Raises LoadError for what is no request at all."""
-    mended, _ = mend_and_review(outgoing, plan)
-    return mended
+def apply_plan(outgoing: Outgoing, plan: Plan) -> Repaired:
+    """Raises LoadError if the body is no request."""
+    repaired, _ = apply_and_review(outgoing, plan)
+    return repaired
 
 
-def mend_and_review(outgoing: Outgoing, plan: Plan) -> tuple[Mended, Review]:
+def apply_and_review(outgoing: Outgoing, plan: Plan) -> tuple[Repaired, Review]:
     """The review holds the blocks as they are to be sent."""
     plain, survey = checked_body(outgoing.body)
     keeps_sampling = outgoing.may_pin and "anthropic_version" not in plain and has_sampling(plain)
-    pins = keeps_sampling and _mends_sampling(plan)
+    pins = keeps_sampling and _fixes_sampling(plan)
     must_pin = OLDER_VERSION in plan.fixes and version_of(plain, outgoing.headers) != OLD_VERSION
     judged = dict(outgoing.headers)
     if pins or must_pin:
@@ -95,9 +90,6 @@ def mend_and_review(outgoing: Outgoing, plan: Plan) -> tuple[Mended, Review]:
     body = reviewed(plain, survey, review)
     if not review.repairs:
         body = outgoing.body
-    if review.used:
-        # A profile does nothing but through a rule.
-        review.used |= {fix for fix in plan.fixes if fix.kind in (FixKind.FACT, FixKind.NEWEST_PROFILE)}
 
     headers = _beta_header(body, outgoing, review)
     if must_pin or (pins and has_sampling(body)):
@@ -106,7 +98,7 @@ def mend_and_review(outgoing: Outgoing, plan: Plan) -> tuple[Mended, Review]:
         review.used.add(OLDER_VERSION if must_pin else PIN)
     aliases = tuple(review.context.aliases.values()) or outgoing.inherited
     body = with_wire_names(body, outgoing.inherited)
-    return Mended(body, headers, review.notes(), aliases, frozenset(review.used)), review
+    return Repaired(body, headers, review.notes(), aliases, frozenset(review.used)), review
 
 
 def _under_older_version(body: Object, platform: str) -> tuple[Object, dict[str, str]]:
@@ -117,7 +109,7 @@ def _under_older_version(body: Object, platform: str) -> tuple[Object, dict[str,
     return {**version, **body, **version}, {}
 
 
-def _mends_sampling(plan: Plan) -> bool:
+def _fixes_sampling(plan: Plan) -> bool:
     """The newer version rejects all sampling, so the other rules about it can be judged only under the older."""
     is_asked = ALL_ERRORS in plan.fixes or any(Fix(FixKind.RULE, rule) in plan.fixes for rule in _SAMPLING_RULES)
     return is_asked and PIN.name not in plan.skipped
@@ -138,6 +130,6 @@ def _beta_header(body: Object, outgoing: Outgoing, review: Review) -> dict[str, 
     return {} if joined is named else joined
 
 
-def findings_in(mended: Mended, outgoing: Outgoing, plan: Plan) -> list[Finding]:
-    headers = {name.lower(): value for name, value in (*outgoing.headers.items(), *mended.headers.items())}
-    return lint(mended.body, headers=headers, platform=outgoing.platform, profile=outgoing.profile_under(plan))
+def findings_in(repaired: Repaired, outgoing: Outgoing, plan: Plan) -> list[Finding]:
+    headers = {name.lower(): value for name, value in (*outgoing.headers.items(), *repaired.headers.items())}
+    return lint(repaired.body, headers=headers, platform=outgoing.platform, profile=outgoing.profile_under(plan))

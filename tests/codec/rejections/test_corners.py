@@ -2,16 +2,22 @@
 
 import json
 
-import anthropic
 import pytest
 
+from tests.codec.rejections.support import (
+    ASK,
+    CALL,
+    CLEAN,
+    FOUND,
+    MARKER,
+    SEARCH,
+    YES,
+    Server,
+    blocks,
+    error_body,
+    said,
+)
 from tests.live.examples import picture
-from tests.shell.middleware.support import ASK, CALL, CLEAN, DAMAGED
-from tests.shell.middleware.test_rejections import Server, blocks, error_body, said, thinking, unanswered
-from tests.shell.middleware.test_remedies import FOUND, MARKER, SEARCH
-from weft_anthropic import Repair
-from weft_anthropic._sdk import http
-from weft_anthropic.testing import FakeAPI
 from weft_codec import (
     FilePart,
     Message,
@@ -28,7 +34,7 @@ from weft_codec import (
     user,
 )
 
-YES, OPTIONS = said("assistant", "Yes."), Options("claude-sonnet-5")
+OPTIONS = Options("claude-sonnet-5")
 
 
 def error(message, status=400):
@@ -66,7 +72,7 @@ def test_an_error_about_a_search_that_is_not_there_makes_the_reply_plain():
 
 def test_a_reply_that_is_to_be_continued_is_not_made_plain():
     paused = said("assistant", SEARCH | {"id": "srvtoolu_2"})
-    sent = mended("messages.1: Not taken", ASK, said("assistant", SEARCH, FOUND), ASK, paused)
+    sent = mended("messages.1.content.0: Not taken", ASK, said("assistant", SEARCH, FOUND), ASK, paused)
     assert ([block["type"] for block in sent[1]["content"]], sent[-1]) == (["text", "text"], paused)
 
 
@@ -113,50 +119,42 @@ def test_recover_raises_where_the_messages_hold_no_cause(words):
         recover(error(words), request, Options("claude-sonnet-5", repair="off"))
 
 
-def test_if_a_lesson_leads_nowhere_the_apps_own_request_is_mended_afresh():
-    def picky(body, headers):
-        kinds = [block["type"] for _, block in blocks(body)]
-        if "thinking" not in kinds and "tool_use" in kinds:
-            yield "Thinking must be passed back"
-
-    def unsigned(body, headers):
-        if "tool_use" not in json.dumps(body) and "thinking" in json.dumps(body):
-            yield "messages.1.content.0: Invalid `signature` in `thinking` block"
-
-    server, reply = Server(picky, unsigned, unanswered), said("assistant", thinking("mine"), "Yes.")
-    server.send(ASK, reply, ASK)
-    server.send(ASK, reply, *DAMAGED["messages"])
-    assert [block["type"] for block in server.sent][:4] == ["thinking", "text", "tool_use", "tool_result"]
-
-
-def test_a_lost_connection_passes_through_with_or_without_a_mend_before_it():
-    def lost(body, headers):
-        raise http.ConnectError("No route")
-
-    server = Server(unanswered, lost)
-    for messages in ([ASK], DAMAGED["messages"]):
-        with pytest.raises(anthropic.APIConnectionError):
-            server.send(*messages)
-    assert len(server.bodies) == 3
-
-
-def test_a_sound_batch_is_sent_as_it_is():
-    api, requests = FakeAPI("Done."), [{"custom_id": "a", "params": CLEAN}]
-    api.client().with_options(middleware=[Repair()]).messages.batches.create(requests=requests)
-    assert api.requests[0].body == {"requests": requests}
-
-
-def test_a_second_fault_that_the_api_names_is_mended_on_top_of_a_lesson():
-    def blank(body, headers):
-        if any(block.get("text") == "" for _, block in blocks(body)):
-            yield "messages: text content blocks must be non-empty"
-
-    server = Server(unanswered, blank)
-    server.send(*DAMAGED["messages"])
-    assert server.send(*DAMAGED["messages"], YES, said("user", "", "And?")) == 2
-
-
 def test_recover_makes_no_reply_plain_for_a_file_that_is_not_in_it():
     request = ModelRequest([user("Hi"), assistant(ReasoningPart("Hm.", "sig"), "Yes."), user("And?")])
     with pytest.raises(StatusError):
         recover(error("messages.1.content.0.pdf.source: Bad."), request, OPTIONS)
+
+
+BY_URL = {"type": "image", "source": {"type": "url", "url": "https://example.com/a.png"}}
+
+
+def test_a_key_goes_only_from_sources_of_that_type():
+    def strict(body, headers):
+        for path, block in blocks(body):
+            if {"url", "media_type"} <= block.get("source", {}).keys():
+                yield f"{path}.image.source.url.media_type: Extra inputs are not permitted"
+
+    server, labelled = Server(strict), BY_URL | {"source": BY_URL["source"] | {"media_type": "image/png"}}
+    assert (server.send(said("user", labelled, picture())), server.sent) == (2, [BY_URL, picture()])
+
+
+def test_a_key_of_a_users_message_stays_on_a_system_message():
+    def strict(body, headers):
+        for at, message in enumerate(body["messages"]):
+            if message["role"] != "system" and "output_config" in message:
+                yield f"messages.{at}.output_config: Extra inputs are not permitted"
+
+    server, effort = Server(strict), {"output_config": {"effort": "max"}}
+    messages = [said("user", "Hi"), said("system", "Take care.") | effort]
+    assert server.send(messages[0] | effort, messages[1], model="claude-opus-5") == 2
+
+
+def bad_image(body, headers):
+    if picture()["source"]["data"] in json.dumps(body):
+        yield "Could not process image"
+
+
+def test_a_document_that_holds_an_image_is_a_suspect():
+    server = Server(bad_image)
+    server.send(said("user", {"type": "document", "source": {"type": "content", "content": [picture()]}}), YES, ASK)
+    assert server.sent[0]["text"].startswith("(document left out")

@@ -1,12 +1,30 @@
 """What holds of `Repair` for any conversation, against a server that knows nothing of `lint`."""
 
 import json
+from contextlib import suppress
+from itertools import islice
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.shell.middleware.test_rejections import Server, bad_pdfs, blocks, pdf, said, thinking, unsigned
-from tests.shell.middleware.test_remedies import CITED, FOUND, OK, SEARCH, USE, by, corrupt, shot
+from tests.codec.rejections.support import (
+    CITED,
+    FOUND,
+    MODEL,
+    OK,
+    SEARCH,
+    USE,
+    Server,
+    bad_pdfs,
+    blocks,
+    by,
+    corrupt,
+    pdf,
+    said,
+    shot,
+    thinking,
+    unsigned,
+)
 
 
 def expired(body, headers):
@@ -51,13 +69,33 @@ def turns(messages):
     return [messages[:end] for end in range(1, len(messages) + 1, 2)]
 
 
-@given(troubles(), st.lists(st.sampled_from(SOUND), max_size=4))
-def test_no_request_that_would_pass_is_changed_for_the_sake_of_another_conversation(trouble, outputs):
-    judge, troubled = trouble
-    server, healthy = Server(judge), json.loads(json.dumps(conversation("Bob", outputs)).replace('"good"', '"stale"'))
-    for turn in turns(troubled):
-        server.send(*turn)
-    assert (server.send(*healthy), server.bodies[-1]["messages"]) == (1, healthy)
+PASSING = [
+    "Could not process PDF",
+    "Provider returned error",
+    "max_tokens: 100 > 50, which is the maximum allowed",
+    "messages.0.content.0.pdf.source: The PDF specified was not valid.",
+    "messages.1.content.0: Invalid `signature` in `thinking` block",
+    "Invalid API version: 2026-10-21",
+]
+CALLS = st.lists(st.tuples(troubles(), st.lists(st.sampled_from(PASSING), max_size=3), st.booleans()), max_size=5)
+"""For each call, a conversation with its judge, the errors that pass by themselves, and whether it only counts."""
+
+
+def assert_that_each_first_send_is_the_apps_own(server, calls):
+    for (judge, messages), passing, is_count in calls:
+        errors = iter(passing)
+        server.judges, first = [lambda body, headers, errors=errors: islice(errors, 1), judge], len(server.bodies)
+        with suppress(server.error):
+            server.send(*messages, is_count=is_count, temperature=0.5)
+        own = {"model": MODEL, "temperature": 0.5, "messages": messages}
+        assert {key: value for key, value in server.bodies[first].items() if key != "max_tokens"} == own
+        assert server.bodies[first].get("max_tokens", 100) == 100
+        assert server.headers[first].get("anthropic-version") == server.headers[0].get("anthropic-version")
+
+
+@given(CALLS)
+def test_whatever_went_before_a_calls_first_send_is_the_apps_own_request(calls):
+    assert_that_each_first_send_is_the_apps_own(Server(), calls)
 
 
 @given(troubles())
@@ -70,15 +108,15 @@ def test_a_new_process_gets_through_whatever_an_old_one_does(trouble):
 
 
 @given(troubles())
-def test_a_mended_conversation_stays_append_only(trouble):
+def test_a_repaired_conversation_stays_append_only(trouble):
     judge, messages = trouble
     server = Server(judge)
     server.send(*messages)
     before = server.bodies[-1]["messages"]
     later = [said("assistant", thinking("good"), "So."), said("user", "And?")]
-    if judge is unsigned:
-        later[0] = said("assistant", thinking("stale"), "So.")
-    assert (server.send(*messages, *later), server.bodies[-1]["messages"]) == (1, [*before, *later])
+    server.send(*messages, *later)
+    assert server.bodies[-1]["messages"][: len(before)] == before
+    assert server.sent[-2:] == [{"type": "text", "text": "So."}, {"type": "text", "text": "And?"}]
 
 
 def reply(number):

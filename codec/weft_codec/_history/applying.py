@@ -9,7 +9,7 @@ from weft_codec._draft.nodes import Block, DraftMessage
 from weft_codec._history.parts import parts_of, path_of
 from weft_codec._history.shrink import Outcome
 from weft_codec._json import Object, without
-from weft_codec._rejections.mending import Outgoing, mend_and_review
+from weft_codec._rejections.applying import Outgoing, apply_and_review
 from weft_codec._rejections.paths import message_index
 from weft_codec._rules.plan import Plan
 from weft_codec._values.from_wire import from_block
@@ -17,7 +17,7 @@ from weft_codec._values.messages import Message
 from weft_codec._values.parts import Part, ToolCallPart, ToolResultPart
 
 
-def mended_transcript(messages: list[Message], outgoing: Outgoing, plan: Plan) -> Outcome:
+def apply_to_transcript(messages: list[Message], outgoing: Outgoing, plan: Plan) -> Outcome:
     """The plan's paths must be the transcript's. What it does not change stays the same object."""
     given = [
         {
@@ -27,12 +27,12 @@ def mended_transcript(messages: list[Message], outgoing: Outgoing, plan: Plan) -
         }
         for message in messages
     ]
-    mended, review = mend_and_review(attrs.evolve(outgoing, body={**outgoing.body, "messages": given}), plan)
-    notes = [note for note in mended.notes if message_index(note.path) is not None]
+    repaired, review = apply_and_review(attrs.evolve(outgoing, body={**outgoing.body, "messages": given}), plan)
+    notes = [note for note in repaired.notes if message_index(note.path) is not None]
     if not notes:
         return messages, []
     origin = _Origin(messages, given)
-    written = zip(review.carry.sent, mended.body["messages"], strict=True)
+    written = zip(review.carry.sent, repaired.body["messages"], strict=True)
     return [origin.message(draft, json) for draft, json in written], notes
 
 
@@ -41,7 +41,7 @@ def _wire_role(message: Message) -> str:
 
 
 class _Origin:
-    """Turns the mended JSON back into values. JSON that the mend did not touch is still the same object."""
+    """Turns the repaired JSON back into values. JSON that the mend did not touch is still the same object."""
 
     def __init__(self, messages: list[Message], given: list[Object]) -> None:
         self._messages, self._given = messages, given
