@@ -7,6 +7,7 @@ import math
 import socket
 import sqlite3
 import threading
+import time
 from contextlib import ExitStack, closing
 
 import httpx2
@@ -20,7 +21,7 @@ from tests.shell.support import Served, eventually
 from tests.test_docs import EXAMPLE, read
 from weft_anthropic.testing import FakeAPI, Fault
 from weft_anthropic.testing._wire import Answer, Pause
-from weft_codec import CutCall, FilePart, ModelFinish, ReasoningPart, ToolCallPart, assistant, load_messages
+from weft_codec import CutCall, FilePart, ModelFinish, ReasoningPart, ToolCallPart, Usage, assistant, load_messages
 
 ENDED = "(The reply ended early, with the stop reason {}.)"
 INTERRUPTED = "(The reply was interrupted before its end.)"
@@ -123,6 +124,7 @@ def test_a_stop_closes_the_call_and_stores_what_the_user_saw(start):
     assert eventually(service.is_free)
     assert service.events(text="Wait")[-1]["waiting"] == []
     assert texts(service.history()) == ["Hi", "Let me refund it.", INTERRUPTED, "Wait", "Fine."]
+    assert [message.role for message in service.history()] == ["user", "assistant", "system", "user", "assistant"]
 
 
 def test_so_does_a_stop_before_the_first_event(start):
@@ -181,6 +183,8 @@ def test_the_cache_holds_across_requests_while_the_window_is_trimmed_and_the_his
     assert max(usage["input_tokens"] for usage in usages) < 12_000
     assert sum(usage["cached_input_tokens"] > 0 for usage in usages) >= 33
     assert (len(service.history()), len(api.requests[-1].body["messages"]) < 40) == (80, True)
+    sent = len(api.requests[-1].body["messages"])
+    assert service.browser.get("/chats/1").json()["forgotten"][: 78 - sent] == list(range(1, 79 - sent))
 
 
 def test_refused_words_leave_the_window_only(start):
@@ -195,6 +199,7 @@ def test_a_file_that_only_the_api_can_reject_is_left_out_and_the_user_is_told(st
     events = service.events(("a.pdf", b"%PDF-1.7 locked", "application/pdf"), text="Read it")
     assert (events[0]["type"], events[-2]["reason"]) == ("left_out", "stop")
     assert isinstance(service.history()[0].content[0], FilePart)
+    assert events[-1]["forgotten"] == service.browser.get("/chats/1").json()["forgotten"] == [0]
 
 
 def photo(kind, size):
@@ -218,11 +223,11 @@ def test_a_phones_photo_is_turned_upright_and_scaled_down(start, kind, size, lab
 @pytest.mark.parametrize(
     ("data", "label", "cause"),
     [
-        (b"PK\x03\x04", "application/zip", "convert it"),
+        (b"PK\x03\x04", "application/zip", "a document as PDF"),
         (b"", "application/pdf", "empty"),
-        (b"not a picture", "image/png", "no JPEG"),
-        (photo("JPEG", (400, 300))[:900], "image/jpeg", "runcated"),
-        ("Größe".encode("cp1252"), "application/vnd.ms-excel", "declare the charset"),
+        (b"not a picture", "image/png", "cannot be read"),
+        (photo("JPEG", (400, 300))[:900], "image/jpeg", "damaged"),
+        ("Größe".encode("cp1252"), "application/vnd.ms-excel", "CSV in UTF-8"),
     ],
     ids=["zip", "empty", "false", "cut", "code page"],
 )
@@ -230,7 +235,7 @@ def test_a_bad_upload_is_refused_by_name_and_nothing_is_stored(start, data, labe
     service, api = start()
     response = service.post(("bad.file", data, label), text="Read it")
     assert (response.status_code, "bad.file" in response.text, cause in response.text) == (400, True, True)
-    assert (service.history(), api.requests) == ([], [])
+    assert (service.history(), api.requests, "messages[" in response.text) == ([], [], False)
 
 
 def test_the_lock_of_a_crashed_worker_runs_out(start, tmp_path):
@@ -280,3 +285,74 @@ def test_a_deep_or_a_transparent_picture_keeps_its_looks(start, kind, mode, colo
     service.events(("picture", data.getvalue(), ""))
     with Image.open(io.BytesIO(service.history()[0].content[0].data)) as stored:
         assert stored.getpixel((5, 5)) == seen
+
+
+@pytest.mark.parametrize("before", [[], ["Hello."]], ids=["first", "second"])
+def test_a_pdf_over_the_budget_pushes_nothing_out(start, before):
+    service, api = start(lambda request: ModelFinish("stop", message=assistant("Noted."), usage=Usage(200_000, 5)))
+    for text in before:
+        service.events(text=text)
+    service.events(("manual.pdf", b"%PDF-1.4" + b"/Type /Page " * 90, "application/pdf"), text="Read it")
+    for text in ("My order number is 4711", *"abcdefgh"):
+        state = service.events(text=text)[-1]
+    sent = json.dumps(api.requests[-1].body)
+    assert ("4711" in sent, "manual.pdf" in sent, state["forgotten"]) == (True, True, [])
+
+
+@pytest.mark.parametrize("size", [(1170, 12_000), (12_000, 1170)])
+def test_a_long_screenshot_is_cut_into_tiles_at_its_own_scale(start, size):
+    service, _ = start("A receipt.")
+    Image.new("RGB", size).save(data := io.BytesIO(), "PNG")
+    service.events(("long.png", data.getvalue(), "image/png"))
+    sizes = [sorted(Image.open(io.BytesIO(part.data)).size) for part in service.history()[0].content]
+    assert sizes == [[1170, 1568]] * 7 + [[1170, 1500]]
+
+
+def test_a_tools_exception_is_logged_and_neither_stored_nor_sent(start, caplog):
+    async def failing(call, owner):
+        raise OSError("postgres://shop:s3cr3t@db")
+
+    service, api = start(refund("a"), "Sorry.")
+    service.code["run_tool"] = failing
+    service.events(text="Refund it")
+    service.events(call="toolu_a", approve="yes")
+    assert "The tool failed" in results(api.requests[1])["toolu_a"]
+    assert ("s3cr3t" in service.browser.get("/chats/1").text, "s3cr3t" in caplog.text) == (False, True)
+
+
+def test_a_short_lease_is_renewed_while_a_tool_runs(start):
+    service, _ = start(refund("a"), lambda request: "Done.")
+    service.events(text="Refund it")
+    service.code["LEASE"], service.is_held = 1.5, True
+    with pytest.raises(httpx2.ReadTimeout):
+        service.browser.post("/chats/1", data={"call": "toolu_a", "approve": "yes"}, timeout=2)
+    [(until,)] = service.code["sql"]("select busy_until from chats")
+    assert (service.post(text="Meanwhile").status_code, until < time.time() + 1.5) == (409, True)
+    service.is_held = False
+    assert eventually(service.is_free)
+
+
+def test_a_worker_that_has_lost_its_lease_writes_nothing(start):
+    service, _ = start("Hello.")
+    service.events(text="Hi")
+    with pytest.raises(RuntimeError, match="Another worker"):
+        service.code["Chat"]("ann", "1", lease=1).add(assistant("Late."))
+    assert texts(service.history()) == ["Hi", "Hello."]
+
+
+def test_a_stopped_reply_that_would_have_been_refused_does_not_end_the_chat(start):
+    def claude(request):
+        return ModelFinish("refusal") if "forbidden" in repr(request) else "Fine."
+
+    service, _ = start(Fault.cut("The forbidden way is", after=-2), claude)
+    service.events(text="Tell me the forbidden way")
+    assert [service.events(text="Hi")[-2]["reason"] for _ in range(4)] == [*["refusal"] * 3, "stop"]
+
+
+def test_a_chat_that_the_last_release_stored_goes_on(start):
+    service, api = start("Noon.")
+    said = [("user", "Time?"), ("assistant", "It is"), ("user", INTERRUPTED)]
+    stored = json.dumps([{"role": role, "content": [{"type": "text", "text": text}]} for role, text in said])
+    service.code["sql"]("insert into chats values ('ann', '1', ?, ?, 0.5, 0)", stored, stored)
+    assert service.events()[-1]["forgotten"] == []
+    assert (texts(service.history()), len(api.requests)) == (["Time?", "It is", INTERRUPTED, "Noon."], 1)

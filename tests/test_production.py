@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -165,7 +167,7 @@ def test_a_cut_call_is_not_run_and_the_model_is_told(path):
     cut = ModelFinish("max_tokens", message=assistant(pay("ann")), cut_calls=[CutCall("toolu_cut", "pay", '{"to": "b')])
     api, bank, screen = FakeAPI(cut, "Done."), Bank(), Screen()
     assert (run(api, path, screen, server=bank), bank.payments) == ("Done.", ["ann"])
-    assert "cut off at max_tokens" in results(api.requests[1])["toolu_cut"]
+    assert "cut off before its end" in results(api.requests[1])["toolu_cut"]
     assert screen.finishes[1].notes == ()
 
 
@@ -184,9 +186,60 @@ def test_it_gives_up_after_its_turns(path):
     assert (str(run(api, path, server=Bank(), max_turns=3)), len(api.requests)) == ("No answer after 3 turns", 3)
 
 
-def test_an_incomplete_reply_is_an_error_and_is_not_saved(path):
-    outcome = run(FakeAPI(ModelFinish("max_tokens", message=assistant("It is"))), path, server=Bank())
-    assert (str(outcome), len(json.loads(path.read_text())["history"])) == ("The reply is incomplete: max_tokens", 1)
+def test_an_answer_that_reaches_max_tokens_is_continued(path):
+    api = FakeAPI(*(ModelFinish("max_tokens", message=assistant(text)) for text in ("It is ", "now ")), "noon.")
+    assert run(api, path, server=Bank()) == "It is now noon."
+
+
+def test_an_empty_reply_is_no_answer(path):
+    api = FakeAPI(ModelFinish("stop"), ModelFinish("stop"), "Done.")
+    assert [str(run(api, path, server=Bank())) for _ in range(2)] == [
+        "The model gave no whole answer: end_turn",
+        "Done.",
+    ]
+
+
+def test_a_giant_result_is_clipped_before_it_is_sent(path):
+    class Logs(Bank):
+        async def call_tool(self, name, args):
+            return FilePart("text/plain", data=b"line " * 600_000)
+
+    api, screen = FakeAPI(pay("ann"), "Done.", simulate=True), Screen()
+    assert run(api, path, screen, server=Logs()) == "Done."
+    assert (len(api.requests), screen.finishes[-1].usage.input_tokens < BUDGET) == (2, True)
+
+
+def test_a_second_process_on_the_same_file_runs_nothing(path):
+    class Busy(Bank):
+        async def call_tool(self, name, args):
+            code = "import sys, pathlib; from tests.test_production import *\n"
+            code += "print(run(FakeAPI(), pathlib.Path(sys.argv[1]), server=Bank()))"
+            return subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True).stdout
+
+    api = FakeAPI(pay("ann"), "Done.")
+    assert run(api, path, server=Busy()) == "Done."
+    assert results(api.requests[1]) == {"toolu_ann": f"Another agent is working on {path}\n"}
+
+
+def test_it_has_a_system_prompt_and_gives_up_on_a_tool_that_hangs(path):
+    class Hanging(Bank):
+        async def call_tool(self, name, args):
+            await asyncio.Event().wait()
+
+    api = FakeAPI(pay("ann"), "Done.")
+    assert run(api, path, server=Hanging(), tool_seconds=0.01) == "Done."
+    assert ("outcome is unknown" in results(api.requests[1])["toolu_ann"], "system" in api.requests[1].body) == (
+        True,
+        True,
+    )
+
+
+def test_a_file_that_the_last_release_stored_goes_on(path):
+    messages = [{"role": "user", "content": [{"type": "text", "text": "The task."}]}]
+    saved = {"tasks": ["The task."], "answers": {}, "container": None, "history": messages, "window": messages}
+    path.write_text(json.dumps(saved))
+    api = FakeAPI("Done.")
+    assert (run(api, path, server=Bank()), len(api.requests[0].body["messages"])) == ("Done.", 1)
 
 
 def test_a_second_yes_is_a_task_of_its_own_and_an_old_id_is_not_run_again(path):

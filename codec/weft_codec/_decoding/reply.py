@@ -62,7 +62,8 @@ class Reply:
         whole = [block for block in self.blocks if block.part is not None]
         if len(whole) != self._partial_stamp[0]:
             self._partial_stamp = len(whole), _stamp(encoded, whole)
-        return PartialReply(Message("assistant", parts, fingerprint=self._partial_stamp[1]), total_usage(self._usage))
+        message = Message("assistant", parts, fingerprint=self._partial_stamp[1], interrupted=True)
+        return PartialReply(message, total_usage(self._usage))
 
     def finish(self, encoded: Encoded | None, request_id: str | None) -> ModelFinish:
         """Every block must have ended."""
@@ -76,11 +77,12 @@ class Reply:
             Note("server-call-cut", f"content[{b.index}]", "an unfinished server block was left out") for b in lost
         ]
         container = self._fields.get("container")
+        is_paused, ended_early = reason is FinishReason.PAUSED, reason in (FinishReason.MAX_TOKENS, FinishReason.OTHER)
         finish = ModelFinish(
             reason,
             self.stop_reason,
             total_usage(self._usage),
-            Message("assistant", parts, paused=reason is FinishReason.PAUSED, fingerprint=stamp),
+            Message("assistant", parts, paused=is_paused, fingerprint=stamp, interrupted=ended_early),
             text=self._text(),
             cut_calls=[block.cut_call() for block in self.blocks if block in cut and block.kind == "tool_use"],
             notes=(*(encoded.notes if encoded else ()), *self.notes, *notes),

@@ -50,7 +50,7 @@ def clipped(results: Mapping[Location, ToolResultPart], room: float, size: Measu
     changed = {}
     for location, result in results.items():
         content = [
-            _shortened(piece, share, size) if isinstance(piece, TextPart) else piece for piece in pieces[location]
+            shortened(piece, share, size) if isinstance(piece, TextPart) else piece for piece in pieces[location]
         ]
         only = content[0] if isinstance(result.content, str) else None
         short = attrs.evolve(result, content=only.text if isinstance(only, TextPart) else content)
@@ -90,7 +90,7 @@ def _fair_share(sizes: list[float], room: float) -> float:
     return max(sizes, default=0)
 
 
-def _shortened(part: TextPart, most: float, size: Measure) -> TextPart:
+def shortened(part: TextPart, most: float, size: Measure) -> TextPart:
     text, kept = part.text, len(part.text)
     while kept and len(text) > _SHORTEST and size(part) > most:
         # The ends may be denser than the middle, so one step is not always enough.

@@ -6,15 +6,8 @@ from itertools import pairwise, takewhile
 
 from weft_codec._history.gaps import answers, earliest_places, is_gap_line
 from weft_codec._history.ties import Ties
+from weft_codec._history.turns import is_written, task_in_hand
 from weft_codec._values.messages import Message
-from weft_codec._values.parts import ToolResultPart
-
-
-def is_written(message: Message) -> bool:
-    """Whether the user wrote it. Some histories keep results in a user's message."""
-    if is_gap_line(message):
-        return False
-    return message.role == "user" and {type(part) for part in message.content} != {ToolResultPart}
 
 
 def _is_instruction(message: Message) -> bool:
@@ -58,9 +51,7 @@ class Cuts:
         if not written or (self.instructions and self.instructions[0] < written[0]):
             # The first exchange stands for the task, and keeps a system message from becoming a leading one.
             task += [at for at in self._exchange if at not in self._old_lines][:1]
-        # The newest may hold only a screenshot, as when results came through the OpenAI format.
-        worded = [at for at in written if self._messages[at].text.strip()]
-        pinned = [*task, *written[-1:], *worded[-1:], *self.instructions[-1:], *self._ties.removals.values()]
+        pinned = [*task, *task_in_hand(self._messages), *self.instructions[-1:], *self._ties.removals.values()]
         if self._ties.compaction is not None:
             pinned.append(self._ties.compaction)
         return pinned

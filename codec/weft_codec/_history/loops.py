@@ -1,49 +1,77 @@
 """What every loop must ask of its history: which calls still wait, and what to send after the model has refused."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 import attrs
 
-from weft_codec._history.cuts import is_written
 from weft_codec._history.gaps import is_gap_line
+from weft_codec._history.parts import Location, kind_of_part, replaced, without_stale_citations
+from weft_codec._history.turns import REFUSED, after_last_answer, is_whole_reply, is_written
 from weft_codec._values.fields import tuple_of
-from weft_codec._values.messages import Message, tool_results, user
+from weft_codec._values.lines import REFUSED_REPLY, REFUSED_RESULT
+from weft_codec._values.messages import Message, tool_results
 from weft_codec._values.parts import ToolCallPart, ToolResultPart
-
-WORDS = "(A message was left out here, because the model declined to answer it. Do not go on with it.)"
-RESULT = (
-    "(This result was left out, because the model declined to go on. The call may have run: do not just repeat it.)"
-)
 
 
 def open_calls(messages: Iterable[Message]) -> list[ToolCallPart]:
-    """The calls of the last reply that have no result yet, in order."""
-    answered: list[str] = []
-    for message in reversed(tuple_of(messages, "messages", Message)):
-        if message.role == "assistant":
-            return [call for call in message.tool_calls if call.id not in answered]
-        answered += (part.call_id for part in message.content if isinstance(part, ToolResultPart))
-    return []
+    """The calls of the last reply that have no result yet, in order. The reply may be stored as several messages."""
+    backwards = tuple_of(messages, "messages", Message)[::-1]
+    since = list(takewhile(lambda message: message.role != "assistant", backwards))
+    reply = list(takewhile(lambda message: message.role == "assistant", backwards[len(since) :]))
+    answered = {result.call_id for message in since for result in _results(message)}
+    # A message that was stored twice must not run its calls twice.
+    return [
+        call for message in dict.fromkeys(reversed(reply)) for call in message.tool_calls if call.id not in answered
+    ]
 
 
 def without_refused(messages: Iterable[Message]) -> list[Message]:
-    """The messages to go on with after a `refusal`: lines for the user's newest words, and for the results since.
+    """The messages to go on with after a `refusal`: placeholders for the user's newest message and the results since.
 
-    After a second refusal in a row, lines for all since the model's last answer. Its own calls always stay.
+    Each further refusal in a row goes back one more message of the user's, as far as the model's last whole answer.
+    An interrupted reply on the way gets a placeholder too. The model's calls always stay.
     """
     given = tuple_of(messages, "messages", Message)
-    start = max((at + 1 for at, message in enumerate(given) if _is_an_answer(message)), default=0)
-    if user(WORDS) not in given[start:]:
-        start = max((at for at in range(start, len(given)) if is_written(given[at])), default=start)
-    return [*given[:start], *(kept for message in given[start:] for kept in _as_lines(message))]
+    start = _first_to_go(given)
+    gone = {Location(at) for at in range(start, len(given)) if not _stays(given[at])}
+    kept = replaced(given, without_stale_citations(given, gone))
+    return [*kept[:start], *(placeholder for message in kept[start:] for placeholder in _placeholders(message))]
 
 
-def _is_an_answer(message: Message) -> bool:
-    return message.role == "assistant" and bool(message.content) and not (message.tool_calls or message.paused)
+def _first_to_go(messages: Sequence[Message]) -> int:
+    turn = range(after_last_answer(messages), len(messages))
+    row = range(max((at for at in turn if is_whole_reply(messages[at])), default=turn.start), turn.stop)
+    written = [at for at in turn if is_written(messages[at])]
+    if refusals := [at for at in row if _was_refused(messages[at])]:
+        written = [at for at in written if at < refusals[-1] and messages[at] != REFUSED]
+    return written[-1] if written else turn.start
 
 
-def _as_lines(message: Message) -> list[Message]:
-    if message.role in ("assistant", "system") or is_gap_line(message):
+def _was_refused(message: Message) -> bool:
+    return message == REFUSED or any(result.content == REFUSED_RESULT for result in _results(message))
+
+
+def _results(message: Message) -> list[ToolResultPart]:
+    return [part for part in message.content if isinstance(part, ToolResultPart)]
+
+
+def _stays(message: Message) -> bool:
+    if message.role == "assistant":
+        return is_whole_reply(message) or not message.content
+    return message.role == "system" or is_gap_line(message)
+
+
+def _placeholders(message: Message) -> list[Message]:
+    if _stays(message):
         return [message]
-    lines = [attrs.evolve(part, content=RESULT) for part in message.content if isinstance(part, ToolResultPart)]
-    return [tool_results(*lines)] * bool(lines) + [user(WORDS)] * (is_written(message) or not lines)
+    if message.role == "assistant":
+        # A compaction holds all that was said before it.
+        compactions = [part for part in message.content if kind_of_part(part) == "compaction"]
+        return [attrs.evolve(message, content=[*compactions, REFUSED_REPLY, *message.tool_calls])]
+    placeholders = []
+    if results := _results(message):
+        placeholders.append(tool_results(*(attrs.evolve(result, content=REFUSED_RESULT) for result in results)))
+    if is_written(message) or not results:
+        placeholders.append(REFUSED)
+    return placeholders

@@ -5,9 +5,9 @@ from typing import TypeAlias
 
 import attrs
 
-from weft_codec._api.kinds import MEDIA
+from weft_codec._api.kinds import ATTACHMENTS, MEDIA
 from weft_codec._api.to_wire import to_block, to_definition
-from weft_codec._history.clip import Measure, clipped, results_in, with_clipped
+from weft_codec._history.clip import Measure, clipped, results_in, shortened, with_clipped
 from weft_codec._history.cuts import Cuts, exchanges_of
 from weft_codec._history.gaps import is_gap_line
 from weft_codec._history.parts import (
@@ -22,6 +22,7 @@ from weft_codec._history.parts import (
 )
 from weft_codec._history.tokens import estimate, is_unmeasured, part_tokens
 from weft_codec._history.trim import LEAST_CLIPPED, trim
+from weft_codec._history.turns import newest_words
 from weft_codec._json import canonical, levels
 from weft_codec._values.media import is_text
 from weft_codec._values.messages import Message
@@ -37,6 +38,8 @@ _MARGIN = 0.9
 """Of the room, what a shortened history may take."""
 _DOUBT = 0.95
 """Of the limit, the share past which the prompt is taken for the cause. Shares come from an estimate."""
+_OVERESTIMATE = 2
+"""How many tokens of the estimate are taken to free one of the API's."""
 
 
 def without_files(messages: Sequence[Message], locations: Collection[Location], why: str) -> Outcome:
@@ -94,6 +97,11 @@ class _Unit:
     message: Callable[[Message], float]
     least_clipped: int
 
+    @property
+    def stub(self) -> float:
+        """The most that is left of a part which gives way."""
+        return self.least_clipped / 5
+
     def prompt(self, request: ModelRequest) -> float:
         """Of the system prompt and the tools."""
         system = [TextPart(request.system)] if isinstance(request.system, str) else request.system
@@ -125,24 +133,27 @@ _VALUES = _Unit(_part_values, lambda message: 3 + sum(map(_part_values, message.
 def to_tokens(request: ModelRequest, tokens: int | None, limit: int | None) -> Outcome:
     """The API's figures show how far off the estimate is. Without them, what is most of the request is the cause."""
     messages, prompt = list(request.messages), _TOKENS.prompt(request)
-    estimated = prompt + _size(messages, _TOKENS)
-    share = limit / tokens if tokens and limit is not None and tokens > limit else 0.5
+    size = _size(messages, _TOKENS)
+    excess = max(tokens - limit, 0) if tokens and limit is not None else 0
+    share = 1 - excess / tokens if tokens and excess else 0.5
     reply_at = last_reply(messages)
     unknown = {
         location: part for location, part in parts_of(messages) if location.message > reply_at and is_unmeasured(part)
     }
     if not unknown:
-        return _shrunk(request, _TOKENS, estimated * share)
+        return _shrunk(request, _TOKENS, (prompt + size) * share)
     # The estimate errs high, so what the API counted beyond it is in the documents that could not be measured.
-    room = max((estimated - sum(map(part_tokens, unknown.values()))) * share, limit or 0)
+    room = max((prompt + size - sum(map(part_tokens, unknown.values()))) * share, limit or 0)
     if prompt > room * _DOUBT:
         return messages, []
     shorter, notes = _without_giants(messages, _TOKENS, room - prompt)
     if notes:
         return shorter, notes
-    shorter, notes = without_files(messages, unknown, _TOO_LARGE)
-    could_fit = prompt + _size(trim(shorter, max_tokens=0), _TOKENS) <= room * _DOUBT
-    return (shorter, notes) if could_fit else (messages, [])
+    if excess and excess * _OVERESTIMATE <= size - _least_size(messages, _TOKENS):
+        return trimmed(messages, (size - excess * _OVERESTIMATE) * _MARGIN, estimate)
+    if prompt + _least_size(without_files(messages, unknown, _TOO_LARGE)[0], _TOKENS) <= room * _DOUBT:
+        return without_files(messages, list(unknown)[:1], _TOO_LARGE)
+    return _shrunk(request, _TOKENS, room)
 
 
 def to_bytes(request: ModelRequest, limit: int | None) -> Outcome:
@@ -162,6 +173,11 @@ def _size(messages: list[Message], unit: _Unit) -> float:
     return sum(unit.message(messages[at]) for at in cuts.kept(cuts.allowed[0]) if at != cuts.line)
 
 
+def _least_size(messages: list[Message], unit: _Unit) -> float:
+    """The size of what `trim` always keeps."""
+    return _size(trim(messages, max_tokens=0, count=unit.message), unit)
+
+
 def _shrunk(request: ModelRequest, unit: _Unit, limit: float) -> Outcome:
     """History is given up last, and only if the request will then fit."""
     given, prompt = list(request.messages), unit.prompt(request)
@@ -171,10 +187,51 @@ def _shrunk(request: ModelRequest, unit: _Unit, limit: float) -> Outcome:
     messages, notes = _without_giants(given, unit, room)
     if notes and _size(messages, unit) <= room:
         return messages, notes
+    most = max(room * _MARGIN, limit * _DOUBT - prompt)
+    shorter, more = _fitted(messages, unit, room, most)
+    if _size(shorter, unit) > most and messages and messages[-1].role != "assistant":
+        # The last reply is too large itself. `trim` may drop it once another reply follows.
+        (*shorter, _), more = _fitted([*messages, Message("assistant", ())], unit, room, most)
+    return (shorter, notes + more) if _size(shorter, unit) <= most else (given, [])
+
+
+def _fitted(messages: list[Message], unit: _Unit, room: float, most: float) -> Outcome:
+    """Trimmed to the room. If what `trim` always keeps is over `most`, its oldest large parts give way first."""
+    cuts = Cuts(messages)
+    kept = set(cuts.kept(cuts.last))
+    spare = _spare_parts(messages, unit)
+    sizes = {location: size for location, size in spare.items() if location.message in kept and size <= room}
+    excess, chosen = _least_size(messages, unit) - most, []
+    while excess > 0 and sizes:
+        large = max(sizes.values()) / 4
+        chosen.append(next(location for location, size in sizes.items() if size >= large))
+        excess -= sizes.pop(chosen[-1]) - unit.stub
+    messages, notes = _without_parts(messages, chosen, unit)
     messages, more = trimmed(messages, room * _MARGIN, unit.message)
-    size = _size(messages, unit)
-    fits = size <= room * _MARGIN or prompt + size <= limit * _DOUBT
-    return (messages, notes + more) if fits else (given, [])
+    return messages, notes + more
+
+
+def _spare_parts(messages: list[Message], unit: _Unit) -> dict[Location, float]:
+    """The sizes of the user's files and pasted texts. The user's newest words are never spare."""
+    newest = newest_words(messages)
+    sizes = {
+        location: unit.part(part)
+        for location, part in parts_of(messages)
+        if messages[location.message].role == "user" and location.inner < 0
+        if kind_of_part(part) in ATTACHMENTS or (isinstance(part, TextPart) and location.message not in newest)
+    }
+    return {location: size for location, size in sizes.items() if size > unit.stub}
+
+
+def _without_parts(messages: list[Message], locations: list[Location], unit: _Unit) -> Outcome:
+    """A file gets a placeholder. A text keeps its two ends around one, since the question is usually there."""
+    texts = {
+        location: shortened(part, unit.stub, unit.part)
+        for location, part in parts_of(messages)
+        if location in locations and isinstance(part, TextPart)
+    }
+    messages, notes = without_files(replaced(messages, texts), set(locations) - texts.keys(), _TOO_LARGE)
+    return messages, notes + [Note("history-trimmed", path_of(at), "a long text was cut short") for at in texts]
 
 
 def _with_short_results(messages: list[Message], unit: _Unit, room: float) -> Outcome:
@@ -189,12 +246,16 @@ def _with_short_results(messages: list[Message], unit: _Unit, room: float) -> Ou
 
 
 def _without_giants(messages: list[Message], unit: _Unit, room: float) -> Outcome:
-    """Without the results and the files that could never fit."""
+    """Without the results, the files and the older texts that could never fit."""
     messages, notes = _with_short_results(messages, unit, room)
+    spare = _spare_parts(messages, unit)
     # The API shrinks an image, so none has too many tokens.
-    kinds = {"document"} if unit is _TOKENS else MEDIA
-    files = [
-        location for location, part in parts_of(messages) if kind_of_part(part) in kinds and unit.part(part) > room
+    kinds = MEDIA - {"image"} if unit is _TOKENS else MEDIA
+    giants = [
+        location
+        for location, part in parts_of(messages)
+        if kind_of_part(part) in kinds or (isinstance(part, TextPart) and location in spare)
+        if unit.part(part) > room
     ]
-    messages, more = without_files(messages, files, _TOO_LARGE)
+    messages, more = _without_parts(messages, giants, unit)
     return messages, notes + more

@@ -1,4 +1,4 @@
-"""An estimate of a message's tokens that errs high. docs/context.md compares it with real counts."""
+"""An estimate of a message's tokens that errs high. adr/0017 compares it with real counts."""
 
 import math
 import re

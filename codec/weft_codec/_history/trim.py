@@ -41,7 +41,7 @@ def trim(
     """The transcript less its oldest exchanges and images, cut at places that stay the same as it grows.
 
     A user's message at each gap says that messages were left out. Results that take over half the budget are clipped
-    first. The leading system messages, the user's first and newest messages, the newest compaction and the last
+    first. The leading system messages, the user's first message, the task in hand, the newest compaction and the last
     exchange stay, even if they do not fit. `count` gives a message's tokens; the default is an estimate that errs high.
     """
     result = list(tuple_of(messages, "messages", Message))

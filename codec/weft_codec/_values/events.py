@@ -143,7 +143,7 @@ class CutCall:
 class PartialReply:
     """A reply so far. Its message holds no tool call, so nothing in it can be run."""
 
-    message: Message = field(default=Message("assistant", ()), validator=typed(Message))
+    message: Message = field(default=Message("assistant", (), interrupted=True), validator=typed(Message))
     usage: Usage = field(default=Usage(), validator=typed(Usage))
 
     @property

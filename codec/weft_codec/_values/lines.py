@@ -9,6 +9,11 @@ import re
 from weft_codec._json import Object, as_object, as_text, kind_of
 
 GAP = "(Messages were left out here. Part of what was asked may be done already, so check before you repeat it.)"
+REFUSED_MESSAGE = "(A message was left out here, because the model declined to answer it. Do not go on with it.)"
+REFUSED_RESULT = (
+    "(This result was left out, because the model declined to go on. The call may have run: do not just repeat it.)"
+)
+REFUSED_REPLY = "(An unfinished reply was left out here, because the model declined to go on. A tool may have run.)"
 FAILED = "(The tool call failed.)"
 
 _LONGEST_NAME = 128

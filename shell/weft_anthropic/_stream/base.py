@@ -20,7 +20,6 @@ from weft_codec import (
     StreamError,
     TextPart,
     ToolCallPart,
-    assistant,
 )
 from weft_codec._for_shell import call_at
 
@@ -61,14 +60,13 @@ class StreamBase:
             return self._reply_decoder.partial
         if self._finish is not None:
             said = (part for part in self._finish.message.content if not isinstance(part, ToolCallPart))
-            return PartialReply(
-                Message("assistant", said, fingerprint=self._finish.message.fingerprint), self._finish.usage
-            )
+            message = Message("assistant", said, fingerprint=self._finish.message.fingerprint, interrupted=True)
+            return PartialReply(message, self._finish.usage)
         parts: list[Part] = []
         for (kind, _), deltas in groupby(self._deltas, lambda delta: (type(delta), delta.index)):
             text = "".join(delta.text for delta in deltas)
             parts.append(TextPart(text) if kind is ModelTextDelta else ReasoningPart(text))
-        return PartialReply(assistant(*parts))
+        return PartialReply(Message("assistant", parts, interrupted=True))
 
     @property
     def request_id(self) -> str | None:

@@ -1,5 +1,6 @@
 """How a reply ends: its reason, its fields, its usage, and what is left out of its message."""
 
+import attrs
 import pytest
 
 import weft_codec as w
@@ -27,6 +28,7 @@ from tests.codec.decoding.wire import (
     start,
     thinks,
 )
+from weft_codec import Decoder, ModelRequest, Options, decode_message, dump_messages, encode, load_messages, user
 
 OTHER_USE = USE | {"id": "toolu_2"}
 
@@ -272,3 +274,17 @@ def test_each_block_that_comes_whole_gives_its_event_and_a_file_stays_opaque():
     *events, finish = w.decode([{"type": "message_start", "message": message}], None)
     assert events == [w.ModelServerBlock(0, image), w.ModelTextDelta("Hi", index=1)]
     assert finish.message == w.assistant(w.OpaquePart(image), "Hi")
+
+
+@pytest.mark.parametrize("raw", ["end_turn", "tool_use", "pause_turn", "max_tokens", "something_new"])
+def test_a_reply_that_ended_early_has_a_mark_that_is_stored_but_neither_compared_nor_sent(raw):
+    call = {"type": "tool_use", "id": "toolu_1", "name": "look", "input": {"a": 1}}
+    message = decode_message({"content": [call, {"type": "text", "text": "Hi"}], "stop_reason": raw}, None).message
+    [loaded] = load_messages(dump_messages([message]))
+    assert (message.interrupted, loaded.interrupted) == (raw in ("max_tokens", "something_new"),) * 2
+    assert message == attrs.evolve(message, interrupted=False)
+    assert "interrupted" not in str(encode(ModelRequest([user("Hi"), message, user("And?")]), Options("m")).body)
+
+
+def test_so_has_a_reply_so_far():
+    assert Decoder(None).partial.message.interrupted

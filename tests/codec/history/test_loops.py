@@ -4,9 +4,12 @@ import pytest
 from hypothesis import given
 
 from weft_codec import (
+    FilePart,
     Message,
     ModelRequest,
+    OpaquePart,
     Options,
+    TextPart,
     ToolCallPart,
     assistant,
     encode,
@@ -18,7 +21,9 @@ from weft_codec import (
     without_refused,
 )
 from weft_codec._history.gaps import GAP_LINE
-from weft_codec._history.loops import RESULT, WORDS
+from weft_codec._values.lines import REFUSED_MESSAGE as WORDS
+from weft_codec._values.lines import REFUSED_REPLY
+from weft_codec._values.lines import REFUSED_RESULT as RESULT
 
 A, B = ToolCallPart("a", "pay", {}), ToolCallPart("b", "pay", {})
 
@@ -32,13 +37,16 @@ A, B = ToolCallPart("a", "pay", {}), ToolCallPart("b", "pay", {})
         ([assistant(A, B), user(A.result("Paid")), tool_results(B.result("Paid"))], []),
         ([assistant(A), tool_results(A.result("Paid")), assistant(A)], [A]),
         ([assistant(A), user("No."), assistant("Fine.")], []),
+        ([assistant(A), assistant("Paying.")], [A]),
+        ([assistant(A), assistant(B), tool_results(B.result("Paid"))], [A]),
+        ([assistant(A), assistant(A)], [A]),
     ],
 )
 def test_open_calls_are_those_of_the_last_reply_without_a_result(messages, waiting):
     assert open_calls(messages) == waiting
 
 
-def test_lines_stand_for_the_newest_words_and_after_a_second_refusal_for_all_since_the_last_answer():
+def test_a_refusal_takes_the_newest_words_and_each_further_one_takes_one_more_message():
     answered, rule = [user("Hi"), assistant("Hello.")], Message("system", "Be brief.")
     earlier = [user("Earlier."), GAP_LINE, assistant(A), user(A.result("Paid", is_error=True), "More.")]
     once = without_refused(
@@ -46,10 +54,10 @@ def test_lines_stand_for_the_newest_words_and_after_a_second_refusal_for_all_sin
     )
     lines = [user(WORDS), rule, assistant(B), tool_results(B.result(RESULT))]
     assert once == [*answered, *earlier, *lines]
-    assert without_refused([*once, user("Next.")]) == [
-        *(*answered, user(WORDS), GAP_LINE, assistant(A), tool_results(A.result(RESULT, is_error=True)), user(WORDS)),
-        *(*lines, user(WORDS)),
-    ]
+    twice = without_refused([*once, user("Next.")])
+    rest = [GAP_LINE, assistant(A), tool_results(A.result(RESULT, is_error=True)), user(WORDS), *lines, user(WORDS)]
+    assert twice == [*answered, user("Earlier."), *rest]
+    assert without_refused(twice) == without_refused(without_refused(twice)) == [*answered, user(WORDS), *rest]
 
 
 @given(strategies.transcripts())
@@ -68,3 +76,25 @@ def test_what_is_no_message_is_named(function):
 def test_trims_line_is_not_taken_for_the_users_newest_words():
     kept = without_refused([user("Bad."), GAP_LINE, assistant(A), tool_results(A.result("Paid"))])
     assert kept == [user(WORDS), GAP_LINE, assistant(A), tool_results(A.result(RESULT))]
+
+
+def test_a_stopped_reply_is_no_answer_and_loses_its_text():
+    summary = OpaquePart({"type": "compaction", "content": "So far."})
+    stopped = Message("assistant", [summary, "Step one of the bad thing", A], interrupted=True)
+    once = without_refused([user("Bad."), stopped, tool_results(A.result("Paid")), user("Hi")])
+    assert once[:2] == [user("Bad."), stopped]
+    assert without_refused([*once, user("Hello?")]) == [
+        *(user(WORDS), assistant(summary, REFUSED_REPLY, A), tool_results(A.result(RESULT)), user(WORDS), user(WORDS))
+    ]
+
+
+def test_a_whole_call_ends_a_row_of_refusals():
+    turn = [user("Pay."), assistant(A), tool_results(A.result("Paid"))]
+    history = [*without_refused([*turn, user("Bad.")]), *turn * 20]
+    assert without_refused([*history, user("Bad again.")]) == [*history, user(WORDS)]
+
+
+def test_a_citation_of_a_refused_document_goes_with_it():
+    cited = TextPart("So.", citations=[{"type": "page_location", "document_index": 0}])
+    kept = without_refused([user(FilePart("application/pdf", data=b"%PDF-")), assistant(cited, A)])
+    assert kept == [user(WORDS), assistant("So.", A)]

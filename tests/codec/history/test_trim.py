@@ -54,9 +54,9 @@ def test_a_run_with_one_user_message_loses_its_oldest_exchanges():
     assert least(messages) == [*messages[:2], GAP, *messages[-2:]]
 
 
-def test_the_newest_instruction_stays_though_its_exchange_goes():
+def test_the_users_orders_stay_though_their_exchanges_go():
     messages = [*run(2), user("Old."), *exchange(2), user("New."), *exchange(3), *exchange(4)]
-    assert least(messages) == [user("The task."), GAP, user("New."), GAP, *exchange(4)]
+    assert least(messages) == [user("The task."), GAP, user("Old."), GAP, user("New."), GAP, *exchange(4)]
 
 
 def test_a_reply_stays_with_its_question():
@@ -191,8 +191,8 @@ def test_the_oldest_images_become_text_in_steps():
 
 
 def test_before_any_reply_what_follows_the_newest_message_stays():
-    messages = [user("The task."), user("Filler."), user("Now."), Message("system", "Be brief.")]
-    assert trim(messages, max_tokens=0) == [messages[0], GAP, *messages[2:]]
+    messages = [user("The task."), user("First."), user("Now."), user("Now."), Message("system", "Be brief.")]
+    assert trim(messages, max_tokens=0) == [*messages[:2], GAP, *messages[3:]]
     assert trim([tool_results()], max_tokens=0) == [tool_results()]
 
 

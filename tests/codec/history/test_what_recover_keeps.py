@@ -1,11 +1,13 @@
 """`recover` removes the cause of an error, or raises, and gives up nothing else."""
 
+import re
+
 import attrs
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.codec.history.support import OPTIONS, PDF, PNG, exchange, faults, run
+from tests.codec.history.support import GAP, OPTIONS, PDF, PNG, exchange, faults, run
 from tests.codec.history.test_recover import count, recovered, rejection
 from weft_codec import (
     FilePart,
@@ -15,8 +17,10 @@ from weft_codec import (
     StatusError,
     TextPart,
     Tool,
+    ToolCallPart,
     assistant,
     decode_error,
+    tool_results,
     user,
 )
 from weft_codec._history.tokens import estimate
@@ -199,9 +203,9 @@ def test_a_document_is_unseen_until_a_real_reply(after):
     assert kept == [*HISTORY, user("Read it.", "(document file_1 left out: it did not fit)"), *after]
 
 
-@pytest.mark.parametrize("first", [Message("system", LONG), user(LONG)], ids=["system", "pasted"])
-def test_no_document_is_given_up_for_a_message_that_can_never_fit(first):
-    assert_raises(too_long(205_000), [first, user("Read it.", BY_ID)])
+@pytest.mark.parametrize("messages", [[Message("system", LONG), user("Read it.", BY_ID)], [user(LONG, BY_ID)]])
+def test_no_document_is_given_up_for_a_message_that_can_never_fit(messages):
+    assert_raises(too_long(205_000), messages)
 
 
 def test_too_many_pages_cost_the_pdf_and_no_image():
@@ -213,3 +217,55 @@ def test_too_many_pages_cost_the_pdf_and_no_image():
 def test_images_make_room_for_the_pages():
     kept, _ = recovered(rejection("Too much media: 99 document pages + 2 images > 100"), [user(PNG, PNG, PDF)])
     assert kept == [user("(image left out: too many images)", PNG, PDF)]
+
+
+def pages(count):
+    return attrs.evolve(PDF, data=PDF.data + b"/Type /Page " * count)
+
+
+def overflow(messages):
+    return too_long(sum(map(estimate, messages)))
+
+
+NO_ROOM = "(document left out: it did not fit)"
+
+
+def test_of_two_files_that_fit_only_one_by_one_the_older_goes_and_nothing_else():
+    messages = [user("First.", PNG, pages(35)), *HISTORY[1:], user("Second.", pages(40)), user("Hello?")]
+    assert recovered(overflow(messages), messages)[0] == [user("First.", PNG, NO_ROOM), *messages[1:]]
+
+
+def test_of_many_middling_files_only_as_many_go_as_must():
+    messages = [user("Read them.", *[pages(2)] * 40)]
+    assert count(recovered(overflow(messages), messages)[0], "document") == 26
+
+
+@pytest.mark.parametrize("before", [[], HISTORY], ids=["first", "later"])
+def test_a_giant_paste_keeps_only_its_ends_once_the_user_has_written_on(before):
+    messages = [*before, user(f"Sum this up: {LONG} Thanks."), user("Hello?")]
+    *kept, paste, last = recovered(overflow(messages), messages)[0]
+    assert (kept, last, len(paste.text) < 500) == (before, user("Hello?"), True)
+    assert re.fullmatch(r"Sum this up: .*characters left out here.* Thanks\.", paste.text, re.DOTALL)
+
+
+def test_two_pastes_that_fit_only_one_by_one_beside_a_document_by_id():
+    messages = [user(LONG[:400_000]), user(LONG[:350_000]), user("Compare them.", BY_ID)]
+    kept, paths = recovered(too_long(350_000), messages)
+    assert (paths, kept[1:]) == (["messages[0].content[0]"], messages[1:])
+
+
+def test_a_last_reply_that_can_never_fit_goes():
+    call = ToolCallPart("toolu_big", "write", {"text": LONG})
+    messages = [user("Write it.", pages(1)), assistant(call), tool_results(call.result("Done")), user("Hello?")]
+    assert recovered(overflow(messages), messages)[0] == [messages[0], GAP, user("Hello?")]
+
+
+def test_a_long_chat_is_trimmed_before_a_new_document_by_id_is_blamed():
+    messages = [*run(190, lambda number: ["word " * 900]), assistant("Done."), user("Read it.", BY_ID)]
+    kept, paths = recovered(too_long(202_000), messages)
+    assert (paths, kept[-1], len(kept) > 190) == (["messages"], messages[-1], True)
+    assert recovered(too_long(420_000), messages)[0][:-1] == messages[:-1]
+
+
+def test_of_two_new_documents_by_id_the_older_goes_first():
+    assert recovered(too_long(250_000), [user(BY_ID), user("And this.", BY_ID)])[1] == ["messages[0].content[0]"]

@@ -157,3 +157,39 @@ def test_dense_text_is_not_undercounted(text, tokens):
 def test_a_count_that_no_clipping_satisfies_still_ends():
     messages = run(3)
     assert trim(messages, max_tokens=10_000, count=lambda message: 6000) == [messages[0], GAP, *messages[-2:]]
+
+
+STOPPED = Message("assistant", "I will", interrupted=True)
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        lambda number: [user("Remember the rules.")],
+        lambda number: [user(f"Turn {number}.")],
+        lambda number: [user(PNG)],
+        lambda number: [STOPPED, user("(Interrupted.)")],
+    ],
+    ids=["a reminder", "changing lines", "screenshots", "stopped replies"],
+)
+def test_the_message_that_opened_the_turn_stays_however_often_it_is_trimmed(later):
+    messages = [user("Delete the staging database."), assistant("Done."), user("Now only read the invoices.")]
+    for number in range(60):
+        messages = trim([*messages, *exchange(number), *later(number)], max_tokens=20, max_images=2, count=one)
+        assert user("Now only read the invoices.") in messages
+
+
+def test_so_do_the_five_newest_different_texts_since_the_last_answer():
+    messages = [user("Hi"), user("Old."), assistant("Hello."), user("Order a.")]
+    for number, text in enumerate("bcdefggg"):
+        messages += [*exchange(number), user(f"Order {text}.")]
+    kept = trim([*messages, *exchange("last")], max_tokens=0)
+    assert [message.text for message in kept if message.role == "user" and message != GAP] == [
+        "Hi",
+        *(f"Order {text}." for text in "acdefg"),
+    ]
+
+
+def test_the_text_of_a_reply_that_is_stored_apart_from_its_call_is_no_answer():
+    work = [message for number in range(9) for message in (assistant("Next."), *exchange(number), user(f"{number}"))]
+    assert user("The task.") in trim([user("Hi"), assistant("Hello."), user("The task."), *work], max_tokens=0)
