@@ -57,7 +57,7 @@ COMPACTED = {
 SCRIPTS = {
     "README.md": [assistant(THOUGHT, ECHO), "The tool answered: hello"],
     "docs/replies.md": ["Hello!", ToolCallPart("toolu_1", "weather", {"city": "Oslo"}), "Hello!"],
-    "docs/cost.md": ["Paris.", "Lima."],
+    "docs/cost.md": [finish("max_tokens"), "Paris.", "Lima."],
     "docs/options.md": ["Hello from Bedrock.", "Hello from Vertex."],
     "docs/codec.md": ["Hello!", "Hello!"],
     "docs/content.md": [TextPart("Five days.", citations=[CITATION])],

@@ -12,7 +12,7 @@ from tests.live import check
 from tests.live.__main__ import main
 from tests.live.examples import ACCEPTED, EXAMPLES, png
 from weft_anthropic import Model
-from weft_anthropic.testing import FakeAPI
+from weft_anthropic.testing import FakeAPI, Fault
 from weft_anthropic.testing._server import Server
 from weft_anthropic.testing._wire import error_body, json_answer, rejection
 from weft_codec import (
@@ -139,7 +139,8 @@ def test_the_fake_contradicts_only_what_it_cannot_see(run, tmp_path):
     status, out, contradicted = run(fake.serve(), *models, "--yes", "--save", str(tmp_path / "new.jsonl"))
     assert (status, {name for name, _ in contradicted}) == (1, {"thinking-prefix-bound", "thinking-gap"})
     assert re.search(rf"^tool-use-unanswered +{MODEL} +rejects +rejected +known +taken$", out, re.MULTILINE)
-    assert "Without a verdict: 0 of" in out
+    assert re.search(r"\n\nMay reject, and was taken: [1-9]\d*\n(  .*\n)*  tool-result-empty on", out)
+    assert "\\u000a" not in out
 
     bounds = [check.most_tokens(model, "anthropic") for model in models]
     assert len(fake.requests) <= sum(requests for requests, _, _ in bounds)
@@ -166,10 +167,21 @@ def test_a_server_that_rejects_everything_contradicts_the_repairs_and_the_accept
     assert re.search(r"^prefill-unsupported .* rejected +other +-$", out, re.MULTILINE)
 
 
-def test_a_bad_key_contradicts_nothing(run):
-    refusal = json_answer(401, error_body("authentication_error", "invalid x-api-key"))
-    status, out, contradicted = run(answering(refusal), MODEL, "--yes")
-    assert (status, contradicted, "no verdict: HTTP 401" in out) == (2, [], True)
+@pytest.mark.parametrize(
+    ("code", "words"), [(401, "invalid x-api-key"), (400, "Your credit balance is too low to access the API.")]
+)
+def test_it_stops_at_the_first_error_that_is_not_about_the_request(run, code, words):
+    fake = FakeAPI(lambda request: Fault.status(code, error_body("some_error", words)))
+    status, out, contradicted = run(fake.serve(), MODEL, "--yes")
+    assert (status, contradicted, words in out, len(fake.requests)) == (2, [], True, 1)
+
+
+def test_it_waits_after_a_rate_limit_and_sends_only_what_is_named(run):
+    fake = FakeAPI(Fault.rate_limit(0.01), thinks)
+    status, out, _ = run(fake.serve(), MODEL, "--yes", "--only", "text-empty,tool-id-pattern")
+    assert (status, re.findall(rf"^(\S+) +{MODEL}", out, re.MULTILINE)) == (0, ["text-empty", "tool-id-pattern"])
+    with pytest.raises(SystemExit):
+        run(fake.serve(), MODEL, "--only", "text-emtpy")
 
 
 def test_on_a_cloud_it_sends_that_clouds_requests(run, monkeypatch):

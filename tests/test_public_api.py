@@ -16,7 +16,7 @@ OPTIONS = (
     "max_tokens=None, temperature=None, top_p=None, stop=None, thinking=None, effort=None, prompt_cache=False,"
     " context_management=None, extra_body=None, extra_headers=None, platform='anthropic', repair='auto', profile=None"
 )
-MODEL = f"(name, *, api_key=None, base_url=None, client=None, max_retries=None, idle_timeout=60, {OPTIONS})"
+MODEL = f"(name, *, api_key=None, base_url=None, client=None, max_retries=None, idle_timeout=None, {OPTIONS})"
 CALL = "(self, request, *, timeout=None)"
 NO_USAGE = (
     "Usage(input_tokens=0, output_tokens=0, cached_input_tokens=0, cache_write_tokens=0, cache_write_1h_tokens=0,"

@@ -2,17 +2,26 @@
 
 import json
 import re
+import time
 from typing import NamedTuple
 
 import anthropic
 
 from tests.live.examples import ACCEPTED, ADAPTIVE, ALSO_FOUND_AS, ANOTHERS, BUDGET, EXAMPLES, SIGNED, asks
+from weft_anthropic import retry_after, retryable
 from weft_anthropic._sdk import http
 from weft_codec import ModelProfile, StatusError, decode_error, repair
 from weft_codec._api.versions import version_of
+from weft_codec._rejections.reading import read_rejection
 from weft_codec._rules.wordings import WORDINGS, plainly
 
 REJECTED, TAKEN = "rejected", "taken"
+
+MOST_WAITS, LONGEST_WAIT = 5, 120
+
+
+class NoVerdictError(Exception):
+    """An error that is not about the request, such as a key without credit. Every later request would get it too."""
 
 
 class Answer(NamedTuple):
@@ -42,10 +51,10 @@ class Row(NamedTuple):
         return None
 
 
-def planned(model, platform):
+def planned(model, platform, only=()):
     """Each example that can show its own rule on this model, with what is expected."""
     for name, example in (ACCEPTED | EXAMPLES).items():
-        if expected := example.expectation(name, model, platform):
+        if (not only or name in only) and (expected := example.expectation(name, model, platform)):
             yield name, example, expected
 
 
@@ -68,12 +77,12 @@ class Check:
     def __init__(self, client, platform, record):
         self._client, self._platform, self._record = client, platform, record
 
-    def rows(self, models):
+    def rows(self, models, only=()):
         thoughts = {model: self._thinking_of(model) for model in models}
         for model in models:
             others = [thought for name, thought in thoughts.items() if thought and name != model]
             real = {SIGNED["signature"]: thoughts[model], ANOTHERS["signature"]: next(iter(others), None)}
-            for name, example, expected in planned(model, self._platform):
+            for name, example, expected in planned(model, self._platform, only):
                 body, headers = example.on(model, self._platform)
                 try:
                     body["messages"] = [_signed(message, real) for message in body["messages"]]
@@ -103,16 +112,26 @@ class Check:
             return row
         return row._replace(repaired=self._send(f"{name}/{row.model}/repair", mended.body, headers | mended.headers))
 
-    def _send(self, name, body, headers):
+    def _post(self, body, headers):
+        """Waits out a rate limit or an overload."""
         path = "/v1/messages" if "max_tokens" in body else "/v1/messages/count_tokens"
+        waits = 0
+        while True:
+            try:
+                return self._client.post(path, body=dict(body), cast_to=http.Response, options={"headers": headers})
+            except anthropic.APIStatusError as error:
+                if waits == MOST_WAITS or not retryable(error):
+                    return error.response
+                time.sleep(min(retry_after(error) or 5 * 2**waits, LONGEST_WAIT))
+                waits += 1
+
+    def _send(self, name, body, headers):
         try:
-            response = self._client.post(path, body=dict(body), cast_to=http.Response, options={"headers": headers})
+            response = self._post(body, headers)
         except ValueError as error:
             return Answer(REJECTED, error, f"the SDK says: {error}")
-        except anthropic.APIStatusError as error:
-            response = error.response
         except anthropic.AnthropicError as error:
-            return Answer(f"no verdict: {type(error).__name__}")
+            raise NoVerdictError(f"{name}: {type(error).__name__}") from error
         try:
             reply, raw = response.json(), {}
         except ValueError:
@@ -124,6 +143,9 @@ class Check:
         if response.is_success:
             return Answer(TAKEN, reply=reply)
         error = decode_error(response.status_code, response.content)
+        # A server may lack the count of tokens, or the file that an example names, and still judge the rest.
+        if read_rejection(error) is None and "max_tokens" in body:
+            raise NoVerdictError(f"{name}: {error}")
         outcome = REJECTED if response.status_code in (400, 413, 422) else f"no verdict: HTTP {response.status_code}"
         return Answer(outcome, error, str(error))
 
@@ -142,10 +164,10 @@ def _signed(message, real):
     return message | {"content": [signed(block) for block in message["content"]]}
 
 
-def most_tokens(model, platform):
+def most_tokens(model, platform, only=()):
     """The requests, input tokens and output tokens of a run in which every example and every repair is billed."""
-    bodies = [example.body for _, example, _ in planned(model, platform)]
-    bodies += [seed(model).body, *(example.body for name, example, _ in planned(model, platform) if name in EXAMPLES)]
+    examples = {name: example.body for name, example, _ in planned(model, platform, only)}
+    bodies = [seed(model).body, *examples.values(), *(body for name, body in examples.items() if name in EXAMPLES)]
     # A token takes at least a byte, and an image at most 5,000 tokens. As many again cover the API's own prompts.
     read = sum(len(re.sub(r'("data": "[^"]{5000})[^"]*', r"\1", json.dumps(body))) + 5_000 for body in bodies)
     # A repair may raise `max_tokens` to make room for thinking.

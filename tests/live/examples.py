@@ -235,10 +235,17 @@ TOOLS = {
     "forced-tool-with-budget": asks(tools=[tool()], tool_choice={"type": "any"}, thinking=BUDGET),
     "all-tools-deferred": offers(defer_loading=True),
 }
+# An account from before 2026-08-31 takes stale thinking unless the request asks for the error.
+BOUND = {
+    "model": BINDING,
+    "unseen": "bound",
+    "thinking": ADAPTIVE | {"block_binding": {"prefix_mismatch_behavior": "error"}},
+    "headers": {"anthropic-beta": "thinking-binding-controls-2026-08-01"},
+}
 THINKING = {
     "thinking-modified": asks(ASK, assistant(thinking(thinking="Edited."), call()), user(result()), unseen="maybe"),
-    "thinking-prefix-bound": after(SIGNED, "391.", system="Changed.", model=BINDING, unseen="bound"),
-    "thinking-gap": asks(ASK, YES, GO_ON, assistant(SIGNED, "391."), GO_ON, model=BINDING, unseen="bound"),
+    "thinking-prefix-bound": after(SIGNED, "391.", system="Changed.", **BOUND),
+    "thinking-gap": asks(ASK, YES, GO_ON, assistant(SIGNED, "391."), GO_ON, **BOUND),
     "thinking-separator": after(SIGNED, SIGNED, "391.", unseen="maybe"),
     "thinking-signature-invalid": after(thinking(signature=""), "391."),
     "thinking-empty-unsigned": after(thinking(thinking="", signature=""), "391."),

@@ -101,7 +101,6 @@ def test_a_model_takes_every_keyword_of_options_with_its_default(kind):
         }
 
     assert keywords(Options).items() <= keywords(kind).items()
-    assert keywords(kind)["idle_timeout"] == 60
 
 
 def test_options_reach_the_wire_and_are_snapshots(drive):
@@ -155,7 +154,7 @@ def test_a_model_is_immutable(kind, attribute):
         ("base_url", 8080, TypeError),
         ("max_retries", 1.5, TypeError),
         ("max_retries", True, TypeError),
-        ("idle_timeout", None, TypeError),
+        ("idle_timeout", "60", TypeError),
         ("idle_timeout", True, TypeError),
         ("idle_timeout", -1, EncodeError),
         ("idle_timeout", float("nan"), EncodeError),

@@ -1,5 +1,8 @@
 """A stream's life: what it yields, when it starts, and how it is left."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.shell.support import HELLO, NAME
@@ -163,3 +166,29 @@ def test_a_failed_stream_stays_failed_with_the_same_error(drive, fault):
     with pytest.raises(StreamError) as unfinished:
         _ = stream.finish
     assert again.value is first.value is unfinished.value.__cause__
+
+
+def test_a_stop_from_another_thread_before_the_first_read_is_an_error(sync):
+    api = sync.serve("Hi")
+    stream = sync.model(api).stream(HELLO)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(stream.close).result()
+    with pytest.raises(StreamError, match="closed before its end"), stream:
+        list(stream)
+    assert api.server.accepted == 0
+
+
+@pytest.mark.parametrize("opener_reads", [True, False])
+def test_so_is_one_from_another_task(aio, opener_reads):
+    model = aio.model(aio.serve("Hi")).target
+
+    async def read(stream):
+        return [event async for event in stream]
+
+    async def main():
+        stream = model.stream(HELLO)
+        await (asyncio.create_task(stream.close()) if opener_reads else stream.close())
+        await (read(stream) if opener_reads else asyncio.create_task(read(stream)))
+
+    with pytest.raises(StreamError, match="closed before its end"):
+        aio.runner.run(main())

@@ -7,7 +7,8 @@ import anthropic
 import httpx2
 import pytest
 
-from tests.shell.support import HELLO, KEY, PATIENCE, SHORT, error_status, spoiled, with_and_without_tls  # noqa: F401
+from tests.shell.middleware.test_requests import CLOUDS
+from tests.shell.support import HELLO, KEY, PATIENCE, SHORT, error_status, needs_sdk, spoiled, with_and_without_tls  # noqa: F401
 from weft_anthropic import StreamDeadlineError, StreamIdleError, retry_after, retryable
 from weft_anthropic.testing import FakeAPI, Fault
 from weft_anthropic.testing._wire import Answer, Pause
@@ -186,3 +187,13 @@ def test_a_transports_own_timeout_error_is_not_taken_for_the_deadline(drive):
         drive.in_process(FakeAPI(spoiled(steps))).generate(HELLO)
     assert not isinstance(caught.value, StreamDeadlineError)
     assert retryable(caught.value)
+
+
+@needs_sdk(2, 6, "a Bedrock client that can be copied")
+@pytest.mark.parametrize(("platform", "seconds"), [("anthropic", 60), ("vertex", 60), ("bedrock", 600)])
+def test_the_default_silence_is_longer_where_no_ping_comes(sync, platform, seconds):
+    api = sync.serve(Fault.rate_limit(3600))
+    kind, keywords = CLOUDS[platform]
+    model = sync.bare(client=sync.client(kind, base_url=api.url, max_retries=1, **keywords))
+    with pytest.raises(StreamIdleError, match=f"idle_timeout={seconds} "):
+        model.generate(HELLO)

@@ -21,6 +21,18 @@ def _resets(block: Object) -> bool:
     return kind_of(block) == "compaction" and block.get("content") is not None
 
 
+def _without_queries(block: Object) -> Object:
+    """A file's URL that was signed again has another query, and is the same history to the API."""
+    source = as_object(block.get("source"))
+    if isinstance(url := source.get("url"), str):
+        return {**block, "source": {**source, "url": url.partition("?")[0]}}
+    if isinstance(source.get("content"), list):
+        return {**block, "source": _without_queries(source)}
+    if kind_of(block) in ("tool_result", "content") and isinstance(inner := block.get("content"), list):
+        return {**block, "content": [_without_queries(item) if isinstance(item, dict) else item for item in inner]}
+    return block
+
+
 class Fingerprint(NamedTuple):
     """A `Message.fingerprint` holds these, with dots between them. adr/0009 explains each."""
 
@@ -77,8 +89,12 @@ class Prefix:
                 self._hash, self._last_thinking = self._head.copy(), ""
                 self.compaction = _digest(block["signature"]) if is_signed_compaction(block) else ""
             loaded = [self._deferred.get(name) for name in referenced_tools(block)] if self._deferred else []
-            entry = [role, unmarked(block), [tool for tool in loaded if tool]]
             has_file = "source" in block or "content" in block
+            entry = [
+                role,
+                _without_queries(unmarked(block)) if has_file else unmarked(block),
+                list(filter(None, loaded)),
+            ]
             self._hash.update(written(entry, canonical) if has_file else canonical(entry).encode())
 
     def fingerprint(self, reply: list[Object]) -> Fingerprint:

@@ -1,9 +1,9 @@
 """Which call each tool result belongs to, wherever it stands. Both the repairs and `trim` ask."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import groupby, pairwise
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import attrs
 
@@ -124,3 +124,31 @@ def _answer_later_calls(timeline: list[CallMention | ResultMention[T]], spare: s
             for result in (*homeless, early.popleft()):
                 result.home = mention.exchange
             homeless.clear()
+
+
+class ReplyMention(NamedTuple):
+    """One exchange: the ids of its calls, and those of its results."""
+
+    content: object
+    """Equal for a reply and its copy."""
+    calls: list[str]
+    answered: list[str]
+    ends_transcript: bool
+
+
+def find_copies(replies: Sequence[ReplyMention]) -> dict[int, int]:
+    """The index of each reply that is only a copy, with that of its original.
+
+    Some loops store a reply again for each of its calls. A call that is answered twice was really made twice.
+    """
+    copies: dict[int, int] = {}
+    original, answered = 0, set[str]()
+    for at, reply in enumerate(replies):
+        is_same = at > 0 and len(set(reply.calls)) > 1 and reply.content == replies[original].content
+        is_still_to_run = reply.ends_transcript and answered.issuperset(reply.calls)
+        if is_same and answered.isdisjoint(reply.answered) and not is_still_to_run:
+            copies[at] = original
+            answered.update(reply.answered)
+        else:
+            original, answered = at, set(reply.answered)
+    return copies

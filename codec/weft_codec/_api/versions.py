@@ -50,6 +50,7 @@ _BETAS_BY_TYPE = MappingProxyType(
 )
 _BETAS_BY_SETTING = (
     ("fallbacks", FALLBACK),
+    ("fallback_credit_token", "fallback-credit-2026-07-01"),
     ("resumption", "resumption-2026-10-08"),
     ("thread", "message-threads-2026-08-12"),
 )
@@ -154,7 +155,7 @@ def betas_for_tag(block: Object) -> Iterator[str]:
 
 def covers(chosen: str, needed: str) -> bool:
     """The versions of some features exclude each other, so the caller's choice among them holds."""
-    for family in (_MCP_CLIENT, "server-side-fallback-"):
+    for family in (_MCP_CLIENT, "server-side-fallback-", "fallback-credit-"):
         if needed.startswith(family):
             return chosen.startswith(family) and not (needed == INLINE_MCP and is_older_mcp(chosen))
     return chosen == needed

@@ -1,7 +1,7 @@
 """What a reply has said so far, and the finish that it comes to."""
 
 from weft_codec._api.encoded import Encoded, fingerprint
-from weft_codec._api.kinds import THINKING, is_signed_compaction
+from weft_codec._api.kinds import CALLS, THINKING, is_signed_compaction
 from weft_codec._api.to_wire import to_block
 from weft_codec._decoding.blocks import TYPED, MalformedError, ReplyBlock
 from weft_codec._decoding.usage import total_usage
@@ -68,6 +68,9 @@ class Reply:
     def finish(self, encoded: Encoded | None, request_id: str | None) -> ModelFinish:
         """Every block must have ended."""
         reason = REASONS.get(self.stop_reason, FinishReason.OTHER)
+        if reason is FinishReason.STOP and self._has_half_written_call():
+            # LiteLLM sends `end_turn` when its own upstream breaks off.
+            reason = FinishReason.OTHER
         cut = self._cut_blocks(reason)
         kept = [] if self.stop_reason in _DISCARDED else [block for block in self.blocks if block not in cut]
         parts = [block.part for block in kept if block.part is not None]
@@ -106,8 +109,15 @@ class Reply:
         if reason is FinishReason.MAX_TOKENS and self.blocks and self.blocks[-1].is_empty_call():
             cut.add(self.blocks[-1])
         # A model that handed over to a fallback was declined, and its calls with it.
-        handover = max((at for at, block in enumerate(self.blocks) if block.kind == "fallback"), default=0)
-        return cut | {block for block in self.blocks[:handover] if block.kind == "tool_use"}
+        return cut | {block for block in self.blocks[: self._handover()] if block.kind == "tool_use"}
+
+    def _handover(self) -> int:
+        return max((at for at, block in enumerate(self.blocks) if block.kind == "fallback"), default=0)
+
+    def _has_half_written_call(self) -> bool:
+        """A block that the API has begun again under the same index does not count."""
+        latest = {block.index: block for block in self.blocks[self._handover() :]}
+        return any(block.kind in CALLS and block.part is None for block in latest.values())
 
     def _text(self) -> str:
         """Unfinished text counts only at the end. Elsewhere a later block has taken its place."""

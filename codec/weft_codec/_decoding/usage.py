@@ -1,6 +1,8 @@
 """The API's counts as a `Usage`."""
 
-from weft_codec._json import Object, as_count, as_list, as_object, as_text, kind_of
+import re
+
+from weft_codec._json import Object, as_count, as_list, as_object, as_text, is_whole, kind_of
 from weft_codec._values.events import FinishReason, ModelFinish, Usage
 from weft_codec._values.parts import OpaquePart
 from weft_codec._values.profiles import plain_id
@@ -33,7 +35,7 @@ def billed(finish: ModelFinish) -> list[tuple[str, Usage]]:
             category = as_text(as_object(finish.stop_details).get("category"))
         elif run is not attempts[-1] and has_fallback and run in attempts:
             category = categories.get(plain_id(model), "")
-        if run.get("output_tokens") or category not in _FREE_REFUSALS:
+        if _count(run.get("output_tokens")) or category not in _FREE_REFUSALS:
             paid.append((model, _usage({**run, "server_tool_use": None})))
     return paid
 
@@ -50,14 +52,21 @@ def _handovers(finish: ModelFinish) -> dict[str, str]:
     }
 
 
+def _count(value: object) -> int:
+    """Some gateways write a count as `1.0` or as `"1"`."""
+    if isinstance(value, str) and re.fullmatch(r"[0-9]{1,15}(\.0+)?", value):
+        value = float(value)
+    return int(value) if is_whole(value) else as_count(value)
+
+
 def _usage(raw: Object) -> Usage:
     def nested(key: str, name: str) -> int:
-        return as_count(as_object(raw.get(key)).get(name))
+        return _count(as_object(raw.get(key)).get(name))
 
-    read, written = as_count(raw.get("cache_read_input_tokens")), as_count(raw.get("cache_creation_input_tokens"))
+    read, written = _count(raw.get("cache_read_input_tokens")), _count(raw.get("cache_creation_input_tokens"))
     return Usage(
-        input_tokens=as_count(raw.get("input_tokens")) + read + written,
-        output_tokens=as_count(raw.get("output_tokens")),
+        input_tokens=_count(raw.get("input_tokens")) + read + written,
+        output_tokens=_count(raw.get("output_tokens")),
         cached_input_tokens=read,
         cache_write_tokens=written,
         cache_write_1h_tokens=nested("cache_creation", "ephemeral_1h_input_tokens"),

@@ -23,7 +23,9 @@ class Carry:
     running: dict[str, Block] = Factory(dict)
     """The calls that a result has left open, by the ids that they came with."""
     has_strays: bool = False
-    """Whether a tool's output was met that no call was waiting for."""
+    """Whether a tool's output was met that no call was waiting for, or a reply that may be a copy."""
+    last_calls: list[str] = Factory(list)
+    """The ids that the calls of the exchange before came with."""
     first_move: float = math.inf
     """The serial of the last block that is sent as before, where results were moved to their calls."""
     unmoved: set[str] = Factory(set)

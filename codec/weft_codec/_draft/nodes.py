@@ -105,6 +105,8 @@ class DraftMessage:
     given_blocks: list[Block] = attrs.Factory(lambda self: self.blocks, takes_self=True)
     paused: bool = False
     fingerprint: str = ""
+    is_from_tools: bool = False
+    """Whether it was given with the role `tool`, which is sent as `user`."""
     given_bytes: bytes = b""
 
     @property

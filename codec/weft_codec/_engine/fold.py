@@ -43,7 +43,7 @@ def check_exchanges(exchanges: list[Exchange], review: Review, *, moves_results:
     run(order.REJECTED, Stage.REJECTED, history, review)
     _fold(order.HANDOVERS, Stage.HANDOVERS, history, review)
     if moves_results:
-        run([order.HOMING], Stage.HOMING, history, review)
+        run(order.HOMING, Stage.HOMING, history, review)
     _fold(order.PAIRING, Stage.PAIRING, history, review)
     if not review.carry.kinds.isdisjoint(SERVER_CALLS):
         run([order.LOOK_AHEAD], Stage.LOOK_AHEAD, exchanges, review)

@@ -75,7 +75,10 @@ class ValueReader(Reader):
         if role == "system":
             self.kinds.add(Trait.SYSTEM_MESSAGE)
         given = {"role": role, "content": [block.given for block in blocks], **fields}
-        return nodes.DraftMessage(role, blocks, path, fields, given, paused=value.paused, fingerprint=value.fingerprint)
+        message = nodes.DraftMessage(role, blocks, path, fields, given)
+        message.paused, message.fingerprint = value.paused, value.fingerprint
+        message.is_from_tools = value.role == "tool"
+        return message
 
     def _mended(self, message: nodes.DraftMessage) -> bytes:
         with suppress(ValueError):

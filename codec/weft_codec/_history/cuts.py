@@ -2,24 +2,16 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 from weft_codec._history.gaps import answers, earliest_places, is_gap_line
 from weft_codec._history.ties import Ties
-from weft_codec._history.turns import is_written, task_in_hand
+from weft_codec._history.turns import exchanges_of, is_written, task_in_hand
 from weft_codec._values.messages import Message
 
 
 def _is_instruction(message: Message) -> bool:
     return message.role == "system" and message.extra.get("clear_at") in (None, "never")
-
-
-def exchanges_of(messages: Sequence[Message]) -> list[range]:
-    """The indexes of each exchange. The leading system messages are in none."""
-    leading = len(list(takewhile(lambda message: message.role == "system", messages)))
-    roles = enumerate(pairwise(["", *(message.role for message in messages)]))
-    replies = [at for at, (before, role) in roles if role == "assistant" and before != "assistant"]
-    return [range(start, stop) for start, stop in pairwise([leading, *replies, len(messages)]) if start < stop]
 
 
 class Cuts:

@@ -13,7 +13,7 @@ from weft_codec._history.parts import line_for
 from weft_codec._json import MAX_BODY_DEPTH, Object, as_object, as_text, freeze, kind_of, no_warnings, step, without
 from weft_codec._values.fields import cache_of
 from weft_codec._values.from_wire import from_block
-from weft_codec._values.lines import is_content, missing
+from weft_codec._values.lines import author, is_content, missing
 from weft_codec._values.messages import Message
 from weft_codec._values.notes import Note
 from weft_codec._values.openai_files import INPUT_FILES, is_held_by_openai, read_file, read_image, read_input, text_at
@@ -30,7 +30,8 @@ from weft_codec._values.parts import (
 from weft_codec._values.storage import loading
 
 _KEYS = {
-    **dict.fromkeys(("system", "developer", "user"), ()),
+    **dict.fromkeys(("system", "developer"), ()),
+    "user": ("name",),
     "assistant": ("tool_calls", "function_call", "refusal", "thinking_blocks", "reasoning_content"),
     **dict.fromkeys(("tool", "function"), ("tool_call_id", "name", "is_error")),
 }
@@ -115,6 +116,9 @@ class _Reader:
             parts = self._reply(item, parts, path)
         elif role in ("tool", "function"):
             parts = [self._result(item, parts, path)]
+        elif role == "user" and (name := text_at(item, "name", path, "")):
+            after_results = max((at + 1 for at, p in enumerate(parts) if isinstance(p, ToolResultPart)), default=0)
+            parts.insert(after_results, TextPart(author(name)))
         if parts and (cache := cache_of(item)) and not isinstance(parts[-1], _THOUGHTS):
             parts[-1] = attrs.evolve(parts[-1], cache=cache)
         return {"developer": "system", "function": "tool"}.get(role, role), parts

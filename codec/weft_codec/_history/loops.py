@@ -1,13 +1,21 @@
 """What every loop must ask of its history: which calls still wait, and what to send after the model has refused."""
 
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
 
 import attrs
 
 from weft_codec._history.gaps import is_gap_line
 from weft_codec._history.parts import Location, kind_of_part, replaced, without_stale_citations
-from weft_codec._history.turns import REFUSED, after_last_answer, is_whole_reply, is_written
+from weft_codec._history.turns import (
+    REFUSED,
+    after_last_answer,
+    answered_in,
+    copied_replies,
+    exchanges_of,
+    is_whole_reply,
+    is_written,
+    reply_in,
+)
 from weft_codec._values.fields import tuple_of
 from weft_codec._values.lines import REFUSED_REPLY, REFUSED_RESULT
 from weft_codec._values.messages import Message, tool_results
@@ -16,14 +24,12 @@ from weft_codec._values.parts import ToolCallPart, ToolResultPart
 
 def open_calls(messages: Iterable[Message]) -> list[ToolCallPart]:
     """The calls of the last reply that have no result yet, in order. The reply may be stored as several messages."""
-    backwards = tuple_of(messages, "messages", Message)[::-1]
-    since = list(takewhile(lambda message: message.role != "assistant", backwards))
-    reply = list(takewhile(lambda message: message.role == "assistant", backwards[len(since) :]))
-    answered = {result.call_id for message in since for result in _results(message)}
-    # A message that was stored twice must not run its calls twice.
-    return [
-        call for message in dict.fromkeys(reversed(reply)) for call in message.tool_calls if call.id not in answered
-    ]
+    given = tuple_of(messages, "messages", Message)
+    if not (exchanges := exchanges_of(given)):
+        return []
+    last = exchanges[-1]
+    answered = answered_in(given, range(copied_replies(given).get(last, last).start, last.stop))
+    return [call for message in reply_in(given, last) for call in message.tool_calls if call.id not in answered]
 
 
 def without_refused(messages: Iterable[Message]) -> list[Message]:

@@ -8,7 +8,7 @@ import attrs
 from weft_codec._api.kinds import ATTACHMENTS, MEDIA
 from weft_codec._api.to_wire import to_block, to_definition
 from weft_codec._history.clip import Measure, clipped, results_in, shortened, with_clipped
-from weft_codec._history.cuts import Cuts, exchanges_of
+from weft_codec._history.cuts import Cuts
 from weft_codec._history.gaps import is_gap_line
 from weft_codec._history.parts import (
     Location,
@@ -22,7 +22,7 @@ from weft_codec._history.parts import (
 )
 from weft_codec._history.tokens import estimate, is_unmeasured, part_tokens
 from weft_codec._history.trim import LEAST_CLIPPED, trim
-from weft_codec._history.turns import newest_words
+from weft_codec._history.turns import exchanges_of, newest_words
 from weft_codec._json import canonical, levels
 from weft_codec._values.media import is_text
 from weft_codec._values.messages import Message

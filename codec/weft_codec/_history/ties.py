@@ -7,6 +7,7 @@ from typing import TypeAlias
 from weft_codec._api.homes import CallMention, ResultMention, find_homes
 from weft_codec._api.kinds import SERVER_CALLS, TOOLSET, defined_tools, is_running, is_server_result, referenced_tools
 from weft_codec._history.parts import Location, parts_of
+from weft_codec._history.turns import copied_replies
 from weft_codec._json import Object, as_object, as_text, kind_of
 from weft_codec._values.messages import Message
 from weft_codec._values.parts import OpaquePart, ToolCallPart, ToolResultPart
@@ -29,6 +30,9 @@ class Ties:
         self._sources: dict[_Thing, int] = {}
         self._read_parts()
         self._tie_stray_results(exchange)
+        for copy, original in copied_replies(messages).items():
+            self.needs[copy.start].add(original.start)
+            self.needs[original.start].add(copy.start)
 
     def _read_parts(self) -> None:
         calls: dict[str, int] = {}

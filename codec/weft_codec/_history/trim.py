@@ -9,7 +9,7 @@ from numbers import Real
 from weft_codec._api.images import images_to_drop
 from weft_codec._errors import EncodeError
 from weft_codec._history.clip import clipped, results_in, with_clipped
-from weft_codec._history.cuts import Cuts, exchanges_of
+from weft_codec._history.cuts import Cuts
 from weft_codec._history.gaps import GAP_LINE
 from weft_codec._history.parts import (
     Location,
@@ -21,6 +21,7 @@ from weft_codec._history.parts import (
     without_stale_citations,
 )
 from weft_codec._history.tokens import estimate, part_tokens
+from weft_codec._history.turns import exchanges_of
 from weft_codec._values.fields import tuple_of
 from weft_codec._values.messages import Message, tool_results
 from weft_codec._values.parts import ToolResultPart

@@ -1,8 +1,9 @@
 """Who said what in a transcript, and where the turn in hand begins."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise, takewhile
 
+from weft_codec._api.homes import ReplyMention, find_copies
 from weft_codec._history.gaps import answers, is_gap_line
 from weft_codec._values.lines import REFUSED_MESSAGE
 from weft_codec._values.messages import Message, user
@@ -50,3 +51,32 @@ def task_in_hand(messages: Sequence[Message]) -> list[int]:
 def newest_words(messages: Sequence[Message]) -> list[int]:
     """The index of the user's newest message that has text, if there is one."""
     return [at for at, message in enumerate(messages) if is_written(message) and message.text.strip()][-1:]
+
+
+def exchanges_of(messages: Sequence[Message]) -> list[range]:
+    """The indexes of each exchange. The leading system messages are in none."""
+    leading = len(list(takewhile(lambda message: message.role == "system", messages)))
+    roles = enumerate(pairwise(["", *(message.role for message in messages)]))
+    replies = [at for at, (before, role) in roles if role == "assistant" and before != "assistant"]
+    return [range(start, stop) for start, stop in pairwise([leading, *replies, len(messages)]) if start < stop]
+
+
+def reply_in(messages: Sequence[Message], exchange: range) -> list[Message]:
+    """A message that was stored twice counts once."""
+    reply = [messages[at] for at in exchange if messages[at].role == "assistant"]
+    return [message for message, _ in groupby(reply)]
+
+
+def answered_in(messages: Sequence[Message], exchange: range) -> list[str]:
+    return [part.call_id for at in exchange for part in messages[at].content if isinstance(part, ToolResultPart)]
+
+
+def copied_replies(messages: Sequence[Message]) -> dict[range, range]:
+    """Each exchange whose reply is only a copy, with the exchange of the original."""
+    exchanges, mentions = exchanges_of(messages), []
+    for exchange in exchanges:
+        reply = reply_in(messages, exchange)
+        calls = [call.id for message in reply for call in message.tool_calls]
+        ends_transcript = messages[exchange.stop - 1].role == "assistant"
+        mentions.append(ReplyMention(reply, calls, answered_in(messages, exchange), ends_transcript))
+    return {exchanges[copy]: exchanges[original] for copy, original in find_copies(mentions).items()}

@@ -55,7 +55,10 @@ _FACTS = (
         Fact("thinking-budget", "thinking_limits", True),
     ),
     ("role system is not supported|unexpected role system", Fact("system-role-unsupported", "system_role", False)),
-    ("does not support the effort parameter", Fact("effort-unsupported", "efforts", ())),
+    (
+        r"does not support the effort parameter|(?<![\w.])output_config(.effort)?: extra inputs",
+        Fact("effort-unsupported", "efforts", ()),
+    ),
     (
         "is not supported when thinking is disabled",
         Fact("thinking-off-high-effort", "high_effort_needs_thinking", True),

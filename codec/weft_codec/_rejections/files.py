@@ -8,6 +8,7 @@ from weft_codec._api.kinds import MEDIA, unmarked
 from weft_codec._api.limits import MANY_IMAGES
 from weft_codec._json import kind_of
 from weft_codec._rejections.case import Case, GiveUp, Guess
+from weft_codec._rejections.paths import placed
 from weft_codec._rejections.reading import Cause, Rejection
 from weft_codec._rejections.suspects import SentFile, best_guess, files_in, guesses, suspects
 from weft_codec._rules.plan import Fix, FixKind, Plan
@@ -105,6 +106,17 @@ def oldest(case: Case) -> Iterator[Plan | GiveUp]:
         chosen, why = images[: images_to_drop(len(images), seen, room)], _TOO_MANY_IMAGES
     yield case.plan.adding((_fix(file) for file in chosen if not _must_stay(file, case)), why)
     yield from _give_up_for_new(chosen, case)
+
+
+def unknown_output(case: Case) -> Iterator[Plan]:
+    """A block in a tool's result that no rule can convert. The error names its type, or else its place."""
+    inside = [block for _, block in placed(case.messages) if block.place == "tool_result"]
+    tags = re.findall(r"Input tag '([^']+)' found using 'type'", case.rejection.words)
+    chosen = [block for block in inside if block.kind in tags]
+    if not chosen and any(len(path.indexes) > 2 for path in case.rejection.paths):
+        chosen = [block for block in case.named() if block in inside]
+    others = (block for block in chosen if block.kind != "text" and block.kind not in MEDIA)
+    yield case.plan.adding((Fix(FixKind.FILE, block.path) for block in others), "the API does not take it")
 
 
 def _leaving_out(files: list[SentFile], case: Case, known: Mapping[str, str] | None = None) -> Guess:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from weft_codec._api.citations import SEARCH
-from weft_codec._api.kinds import SERVER_CALLS, THINKING, is_server_result
+from weft_codec._api.kinds import SERVER_CALLS, THINKING, blocks_of, is_server_result, is_signed_compaction
 from weft_codec._draft.nodes import Block, DraftMessage, blocks_in, exchanges
-from weft_codec._json import as_object, as_text
+from weft_codec._json import as_object, as_text, kind_of
 from weft_codec._rejections.case import Case, GiveUp
 from weft_codec._rules.plan import Fix, FixKind, Plan
 from weft_codec._rules.rejected.blocks import PLAIN
@@ -33,6 +33,14 @@ def searches(case: Case) -> Iterator[Plan]:
     if not case.is_persistent:
         yield from _plain([block for block in _named_turn(case) if block.kind == SEARCH], case)
     yield from _plain([block for block in blocks_in(_earlier_replies(case)) if block.kind == SEARCH], case)
+
+
+def signed_compaction(case: Case) -> Iterator[Plan]:
+    """Its summary goes as text. That would give back a tool which the compaction records as removed."""
+    signed = [block for block in blocks_in(case.messages) if is_signed_compaction(block.json)]
+    changes = (change for block in signed for change in blocks_of(block.json.get("tool_changes")))
+    if "tool_removal" not in map(kind_of, changes):
+        yield case.plan.adding(Fix(FixKind.PLAIN, block.path) for block in signed)
 
 
 def _earlier_replies(case: Case) -> list[DraftMessage]:

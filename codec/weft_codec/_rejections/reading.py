@@ -31,6 +31,8 @@ class Cause(Enum):
     THINKING_MISSING = auto()
     SEARCH = auto()
     """The sealed results of a web search, which only the account that made the search can send back."""
+    COMPACTION = auto()
+    """A signed compaction that does not verify."""
     KEY = auto()
     VERSION = auto()
     PREFILL = auto()
@@ -47,6 +49,9 @@ _CODES = {
     "organization_url_fetch_disabled": Cause.URLS_FORBIDDEN,
     "media_download_failed": Cause.DOWNLOAD,
     "file_expired": Cause.FILE_ID,
+    "compaction_signature_invalid": Cause.COMPACTION,
+    "compaction_content_mismatch": Cause.COMPACTION,
+    "compaction_tool_changes_mismatch": Cause.COMPACTION,
 }
 
 _WORDS = (
@@ -63,6 +68,7 @@ _WORDS = (
     (Cause.SEARCH, r"invalid .?encrypted_(content|index).? in"),
     (Cause.OTHER, r"cache_control|citation|tool_use|does not match any of the expected tags"),
     (Cause.OTHER, r"anthropic-beta|\btools?\b"),
+    (Cause.FILE_ID, r"invalid.{0,20}\bfile.{0,8}id\b|\bfile.{0,8}id\b.{0,30}(invalid|not (a )?valid|malformed)"),
     (Cause.DOWNLOAD, r"download|robots\.txt|URL (image )?sources are not|only https urls"),
     # A word in quotation marks is a name that the caller chose.
     (Cause.FILE, r"(?<![`'\"])\b(images?|pdfs?|documents?|media|files?)(\b|_)"),
@@ -107,7 +113,7 @@ class Rejection:
     @property
     def identity(self) -> object:
         """What stays the same while one fault does: its cause and its place."""
-        return self.subject, self.paths, *_FILE_ID.findall(self.words)
+        return self.subject, self.paths, *self.file_ids
 
     @property
     def is_about_binding(self) -> bool:
@@ -135,6 +141,10 @@ class Rejection:
         """The kind of file that it speaks of: `image`, `pdf` or `document`. Empty if it does not say."""
         found = re.search(r"\b(image|pdf|document)s?(\b|_)", self.words, re.IGNORECASE)
         return found[1].lower() if found else ""
+
+    @property
+    def file_ids(self) -> list[str]:
+        return [word for word in _FILE_ID.findall(self.words) if word not in ("file_id", "file_expired")]
 
     def names(self, file_id: object) -> bool:
         return bool(file_id) and file_id in re.findall(r"[\w-]+", self.words)

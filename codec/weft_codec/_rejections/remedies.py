@@ -31,7 +31,7 @@ def _unless_skipped(rule: RuleId) -> Remedy:
 
 _RULES = (by_rule.by_fact, by_rule.by_wording, by_rule.by_finding, thinking.instead_of_asking, by_rule.unless_skipped)
 _MAY_LOSE_FILES = _unless_skipped("file-rejected")
-_LAST_RESORT = (plain.named_block, by_rule.all_errors)
+_LAST_RESORT = (files.unknown_output, plain.named_block, by_rule.all_errors)
 
 
 def remedies(cause: Cause) -> tuple[Remedy, ...]:
@@ -56,6 +56,8 @@ def remedies(cause: Cause) -> tuple[Remedy, ...]:
             return (*_RULES, by_rule.all_errors)
         case Cause.SEARCH:
             return (_unless_skipped("search-rejected"), plain.searches, *_LAST_RESORT)
+        case Cause.COMPACTION:
+            return (_unless_skipped("plain-form"), plain.signed_compaction)
         case Cause.KEY:
             return (by_rule.beta_for_setting, keys.leave_out, *_RULES, *_LAST_RESORT)
         case Cause.VERSION:

@@ -1,5 +1,6 @@
 """Which files an error may mean, and in what order to try doing without them."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -46,7 +47,7 @@ def files_in(messages: list[DraftMessage]) -> list[SentFile]:
 
 def suspects(rejection: Rejection, files: list[SentFile]) -> list[SentFile]:
     """Those of the kind, or the form, that the error speaks of."""
-    if rejection.cause is Cause.FILE_ID and rejection.error.code != "file_expired":
+    if rejection.cause is Cause.FILE_ID and rejection.file_ids:
         return []
     names_a_bare_place = any(path.indexes and not path.kind for path in rejection.paths)
     if rejection.cause is Cause.FILE and names_a_bare_place and not rejection.file_kind:
@@ -94,12 +95,16 @@ def best_guess(files: list[SentFile], cause: Cause) -> list[SentFile]:
 
 
 def broken(files: list[SentFile]) -> list[SentFile]:
-    """Those whose bytes are of no known type, and the PNGs that have no end. If all are so, it points to none."""
-    chosen = [file for file in files if kind_of(file.source) == "base64" and _is_broken(file.source)]
+    """The files with bytes of no known type, a PNG's cut bytes or a malformed id. If all are so, it points to none."""
+    chosen = [file for file in files if _is_broken(file.source)]
     return chosen if len(chosen) < len(files) else []
 
 
 def _is_broken(source: Object) -> bool:
+    if kind_of(source) == "file":
+        return not re.fullmatch("file_[A-Za-z0-9]+", as_text(source.get("file_id")))
+    if kind_of(source) != "base64":
+        return False
     media_type = sniffed_type(source)
     return not media_type or (media_type == "image/png" and not _has_end(source))
 

@@ -6,6 +6,7 @@ from weft_codec._api.kinds import THINKING
 from weft_codec._draft.nodes import Block, blocks_in
 from weft_codec._json import as_object
 from weft_codec._rejections.case import Case, GiveUp
+from weft_codec._rejections.reading import Cause
 from weft_codec._rules.plan import DROP_BLOCK, Fix, FixKind, Plan
 
 _GROWTH = 4
@@ -33,6 +34,9 @@ def leave_out(case: Case) -> Iterator[Plan]:
     thoughts, named = _thoughts(case), case.named(THINKING)
     if not named:
         yield _without(thoughts, case)
+    elif case.will_be_stored and case.rejection.cause is Cause.STALE_THINKING:
+        # Something before the named block has changed, so all later thinking is stale too.
+        yield _without(thoughts[thoughts.index(named[0]) :], case)
     elif case.will_be_stored:
         reply = next(message for message in case.messages if named[-1] in message.blocks)
         last = [block for block in reply.blocks if block.kind in THINKING][-1]

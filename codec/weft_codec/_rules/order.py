@@ -22,6 +22,7 @@ from weft_codec._rules.turns import (
     messages,
     pairing,
     references,
+    repeated_replies,
     server_calls,
     stray_results,
     system,
@@ -56,6 +57,7 @@ MESSAGES = (messages.malformed, foreign.message_keys, placement.loose_output)
 BLOCKS_BEFORE_INSIDE = (
     placement.malformed,
     foreign.block_kind,
+    foreign.tool_output,
     placement.wrong_place,
     placement.bare_output,
     placement.result_content,
@@ -88,7 +90,7 @@ BLOCKS = (
 )
 REJECTED = (rejected_keys.in_messages, rejected_blocks.in_replies, rejected_blocks.files)
 HANDOVERS = (fallback.declined,)
-HOMING = stray_results.send_home
+HOMING = (repeated_replies.join_copies, stray_results.send_home)
 PAIRING = (
     stray_results.outside_user_turn,
     server_calls.repeats,

@@ -126,7 +126,9 @@ def _message(item: Object, path: str) -> Message:
     content = from_content(item.get("content"), f"{path}.content")
     only_results = role == "user" and content and all(isinstance(part, ToolResultPart) for part in content)
     with loading(path):
-        return Message("tool" if only_results else role, content, extra=without(item, "role", "content"))
+        return Message(
+            "tool" if only_results and not item.get("name") else role, content, extra=without(item, "role", "content")
+        )
 
 
 def _tool(item: Object, path: str) -> Tool | ServerTool:

@@ -3,7 +3,7 @@
 import base64
 from typing import Any
 
-from weft_codec._json import Object, as_object, kind_of, without
+from weft_codec._json import Object, as_list, as_object, freeze, kind_of, without
 from weft_codec._values.fields import keywords
 from weft_codec._values.media import ANY_IMAGE, PDF, PLAIN_TEXT, block_type, essence
 from weft_codec._values.parts import (
@@ -28,7 +28,7 @@ def from_block(block: Object, path: str) -> Part:
             case "text":
                 # The SDK adds `parsed_output` to its own objects, and the API would reject it.
                 return TextPart(
-                    get("text"), **keywords(block, "type", "text", "parsed_output", optional=("citations",))
+                    _or_empty(get("text")), **keywords(block, "type", "text", "parsed_output", optional=("citations",))
                 )
             case "thinking":
                 rest = without(block, "type", "thinking", "signature")
@@ -39,7 +39,7 @@ def from_block(block: Object, path: str) -> Part:
                 rest = keywords(block, "type", "id", "name", "input")
                 return ToolCallPart(_or_empty(get("id")), _or_empty(get("name")), get("input"), **rest)
             case "tool_result":
-                content = from_content(get("content"), f"{path}.content", within_result=True)
+                content = from_content(_as_blocks(get("content")), f"{path}.content", within_result=True)
                 rest = keywords(block, "type", "tool_use_id", "content", "is_error")
                 return ToolResultPart(_or_empty(get("tool_use_id")), content, get("is_error") or False, **rest)
             case "search_result":
@@ -62,6 +62,18 @@ def from_content(content: object, path: str, *, within_result: bool = False) -> 
         misplaced = isinstance(part, (ReasoningPart, RedactedReasoningPart, ToolCallPart, ToolResultPart))
         parts.append(OpaquePart(block) if within_result and misplaced else part)
     return parts
+
+
+def _as_blocks(content: object) -> object:
+    """A result's content, with whatever is no block as text."""
+    if content is None or isinstance(content, str) or content == []:
+        return content
+    items = as_list(content) if any(map(kind_of, as_list(content))) else [content]
+    return [item if kind_of(item) and items is content else _as_text_block(item) for item in items]
+
+
+def _as_text_block(value: object) -> Object:
+    return {"type": "text", "text": value if isinstance(value, str) else freeze(value, "content").text}
 
 
 def _or_empty(value: Any) -> Any:

@@ -4,6 +4,7 @@ A line depends only on the block and its fault, so it is the same on every turn.
 the model would take for the user's words or its own. Stored conversations were sent with these words, so they stay.
 """
 
+import json
 import re
 
 from weft_codec._json import Object, as_object, as_text, kind_of
@@ -51,3 +52,8 @@ def missing_file(what: str, address: str, title: str, why: str) -> str:
 def _word(name: object) -> str:
     """A kind, a name or an id may come from anywhere, and must not pass for a sentence."""
     return re.sub(r"[^\w.:-]", "_", as_text(name)[:_LONGEST_NAME])
+
+
+def author(name: str) -> str:
+    """The API has no place for a message's `name`. It is quoted, so that it cannot pass for anything but a name."""
+    return f"(This message is from {json.dumps(name, ensure_ascii=False)}.)"

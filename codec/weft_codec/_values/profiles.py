@@ -157,7 +157,7 @@ _NEVER_FORCED = evolve(_V5_1, thinking_types=("adaptive",), forced_tool=False)
 
 _V5_6 = evolve(
     _NEVER_FORCED,
-    default_effort=None,
+    default_effort="medium",
     cache_minimum=None,
     max_strict_tools=256,
     max_strict_optionals=None,
@@ -165,8 +165,7 @@ _V5_6 = evolve(
 )
 _PROFILES = MappingProxyType(
     {
-        "opus-5-6": _V5_6,
-        "sonnet-5-6": evolve(_V5_6, default_effort="medium"),
+        **dict.fromkeys(("opus-5-6", "sonnet-5-6"), _V5_6),
         **dict.fromkeys(("fable-5-2", "mythos-5-2", "fable-5-1", "mythos-5-1"), _NEVER_FORCED),
         "haiku-5-5": evolve(_V5_1, high_effort_needs_thinking=True, default_effort="medium"),
         "sonnet-5-5": evolve(

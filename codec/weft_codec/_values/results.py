@@ -9,6 +9,8 @@ from enum import Enum
 from types import NoneType
 from typing import Any, get_args
 
+import attrs
+
 from weft_codec._errors import EncodeError, LoadError
 from weft_codec._json import Object, as_list, as_object, canonical, freeze, kind_of, lenient_base64
 from weft_codec._values.block_keys import BLOCK_KEYS
@@ -40,6 +42,14 @@ def read_result(value: Any) -> ToolResultPart:
     if result := _as_mcp_result(value):
         return ToolResultPart("", _mcp_content(result), bool(result.get("isError")))
     return ToolResultPart("", _content(value))
+
+
+def from_foreign_block(block: Object, path: str) -> TextPart | FilePart | None:
+    """A block of JSON, or MCP's content other than text. None for anything else."""
+    if kind_of(block) == "json":
+        return TextPart(_as_json(block["json"] if block.keys() == {"type", "json"} else block))
+    is_resource = kind_of(block).startswith("resource") and _is_mcp_text(block)
+    return _from_mcp(block, path) if is_resource or _is_mcp_file(block) else None
 
 
 def _content(value: Any) -> Any:
@@ -80,8 +90,9 @@ def _repeats(text: str, structured: object) -> bool:
 
 
 def _is_list(value: object) -> bool:
-    """To iterate over what has keys, such as a data frame or a database's row, would give only half of it."""
-    has_names = _is_model(value) or _is_named_tuple(value) or hasattr(value, "keys")
+    """To iterate over what has keys or fields, such as a data frame or a dataclass, would give only half of it."""
+    has_fields = _is_model(value) or dataclasses.is_dataclass(value) or attrs.has(type(value))
+    has_names = has_fields or _is_named_tuple(value) or hasattr(value, "keys")
     return isinstance(value, Iterable) and not has_names and not isinstance(value, (Enum, bytes, bytearray, set))
 
 
@@ -133,7 +144,7 @@ def _is_block(value: object) -> bool:
         return bool(as_list(block.get("content"))) and all(map(_is_text_block, block["content"]))
     if kind == "browser_state":
         return isinstance(block.get("tabs"), list)
-    return kind == "text" or (kind == "tool_reference" and isinstance(block.get("tool_name"), str))
+    return kind in ("text", "tool_reference") and isinstance(block.get("text", block.get("tool_name")), str)
 
 
 def _is_model(value: object) -> bool:
@@ -196,7 +207,7 @@ def _from_mcp(item: Object, path: str) -> TextPart | FilePart:
     resource = as_object(item.get("resource"))
     if "text" in item:
         return TextPart(item["text"])
-    if "text" in resource:
+    if isinstance(resource.get("text"), str):
         return TextPart(f"{resource['uri']}:\n{resource['text']}")
     if "data" not in item and "blob" not in resource:
         return TextPart(_as_json(item))

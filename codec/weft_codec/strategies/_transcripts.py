@@ -96,6 +96,7 @@ def _png(height: int) -> FilePart:
 _SUMMARY = OpaquePart({"type": "compaction", "content": "A summary.", "signature": "signature"})
 _SIGNED = ReasoningPart("Thinking.", "signature")
 _CALL = ToolCallPart("toolu_again", "lookup", {})
+_PAIR = [ToolCallPart(f"toolu_{name}", "lookup", {}) for name in ("one", "two")]
 _FROM_CODE = {"caller": {"type": "code_execution_20260120", "tool_id": "srvtoolu_code"}}
 
 _STRAY_PARTS: list[Part] = [
@@ -130,7 +131,7 @@ _REFUSED_PARTS: list[Part] = [
     FilePart("image/png", url="file:///photo.png"),
     FilePart("application/pdf", url="https://example.com/report.pdf", citations=True),
     SearchResultPart("https://example.com", "Empty", [" "]),
-    OpaquePart({"type": "text"}),
+    OpaquePart({"type": "text", "text": 7}),
     OpaquePart({"type": "image_url", "image_url": {"url": "https://example.com/a.png"}}),
     _SUMMARY,
 ]
@@ -151,6 +152,7 @@ _ODD_CONTENT: list[list[ResultPart]] = [
     [FilePart("image/bmp", data=b"BM"), FilePart("image/png", data=b""), SearchResultPart("source", "Empty", [])],
     [_png(8001), FilePart("application/pdf", data=b"<html>"), _inline("image", "image/png", "[lost]")],
     [FilePart("image/*", file_id="file_1"), FilePart("image/png", url="http://example.com/a.png")],
+    [OpaquePart({"type": "json", "json": [1]}), OpaquePart({"type": "audio", "data": "AAAA", "mimeType": "audio/wav"})],
     [_png(2001), *[_png(1)] * MANY_IMAGES],
     [OpaquePart({"type": "tool_reference", "tool_name": "files.read"}), OpaquePart(search_call("srvtoolu_inside"))],
 ]
@@ -171,6 +173,7 @@ _STRAY_RUNS: list[list[Message]] = [
     [user(*[TextPart("Marked", cache=True)] * 5)],
     [user(*[FilePart("application/pdf", data=PDF)] * (MAX_MEDIA_IN_200K + 1))],
     [assistant(*[OpaquePart(block("srvtoolu_twice")) for block in (search_call, search_result)] * 2, "Done."), _GO_ON],
+    [message for call in _PAIR for message in (assistant(*_PAIR), tool_results(call.result("Done")))],
     [Message("user", "Hello.", extra={"name": "planner"})],
     [assistant(_CALL, *(OpaquePart(block("srvtoolu_late")) for block in (search_call, search_result)))],
     [

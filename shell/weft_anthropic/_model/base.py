@@ -25,7 +25,7 @@ class ModelBase(Generic[ClientT]):
         base_url: str | None = None,
         client: ClientT | None = None,
         max_retries: int | None = None,
-        idle_timeout: float = 60,
+        idle_timeout: float | None = None,
         max_tokens: int | None = None,
         temperature: float | None = None,
         top_p: float | None = None,
@@ -57,13 +57,16 @@ class ModelBase(Generic[ClientT]):
             profile=profile,
         )
         self._credentials = Credentials(api_key, base_url, max_retries)
-        self._idle_timeout = seconds(idle_timeout, "idle_timeout")
         self._injected: Any = None
         if client is not None:
             if not isinstance(client, self._client_types):
                 detail = "must be a client of the SDK, sync for Model and async for AsyncModel"
                 raise TypeError(f"client: {detail}, not {type(client).__name__}")
             self._injected, self._options = adopt(client, self._options)
+        if idle_timeout is None:
+            # Bedrock sends no pings, and a model may think in silence. The SDK itself waits ten minutes.
+            idle_timeout = 600 if self._options.platform.startswith("bedrock") else 60
+        self._idle_timeout = seconds(idle_timeout, "idle_timeout")
         self._pools: dict[Any, Any] = {}
         self._memory = Memory()
         self._log = NoteLog()

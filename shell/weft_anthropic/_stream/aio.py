@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterable, AsyncIterator, Coroutine
+from contextlib import suppress
 from typing import Any, Protocol, Self, runtime_checkable
 
 from weft_anthropic._stream.alarm import Alarm
@@ -14,6 +15,16 @@ from weft_codec import (
 )
 
 
+def _running_task() -> asyncio.Task[Any] | None:
+    with suppress(RuntimeError):
+        return asyncio.current_task()
+    return None
+
+
+def _is_another(task: asyncio.Task[Any] | None) -> bool:
+    return task is not None and task is not asyncio.current_task() and not task.done()
+
+
 class AsyncModelStream(StreamBase):
     """`ModelStream` for `async with` and `async for`."""
 
@@ -21,6 +32,8 @@ class AsyncModelStream(StreamBase):
         super().__init__()
         self._model_events: Any = aiter(events)
         self._alarm = Alarm()
+        self._first_task = _running_task()
+        """The task that opened it, or that closed it before any read."""
 
     @classmethod
     def _of_call(cls, events: AsyncIterator[Any], decoder: Decoder, alarm: Alarm) -> Self:
@@ -35,6 +48,8 @@ class AsyncModelStream(StreamBase):
         return self._read(entering=False)
 
     async def _read(self, *, entering: bool) -> Any:
+        if self._closed and not self._started and _is_another(self._first_task):
+            self._stopped = True
         self._started = True
         try:
             with self._alarm:
@@ -66,10 +81,9 @@ class AsyncModelStream(StreamBase):
 
     async def close(self) -> None:
         """Stop reading and release the response. From another task, it gives the reader a StreamError."""
-        task = self._alarm.task
-        if task and task is not asyncio.current_task() and not (task.done() or self._finish or self._closed):
+        if _is_another(self._alarm.task or self._first_task) and not (self._finish or self._closed):
             self._stopped = True
-        self._closed = True
+        self._closed, self._first_task = True, asyncio.current_task()
         if self._alarm.is_waiting:
             self._alarm.ring(self._stop_error())
             return

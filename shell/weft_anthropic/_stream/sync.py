@@ -26,6 +26,7 @@ class ModelStream(StreamBase):
         self._wake: Callable[[], None] = lambda: None
         self._reading = threading.Lock()
         self._thread: int | None = None
+        """The thread that last read it, or that closed it before any read."""
 
     @classmethod
     def _of_call(cls, events: Iterator[ModelEvent | None], decoder: Decoder, wake: Callable[[], None]) -> Self:
@@ -46,6 +47,8 @@ class ModelStream(StreamBase):
         return event
 
     def _read(self) -> Any:
+        if self._closed and not self._started and self._thread != threading.get_ident():
+            self._stopped = True
         self._started, self._thread = True, threading.get_ident()
         if (wrapper := _WRAPPER.get()) is not None:
             self._stop_with(wrapper)
@@ -88,7 +91,7 @@ class ModelStream(StreamBase):
         """Stop reading and release the response. From another thread, it gives the reader a StreamError."""
         if self._reading.locked() or self._thread not in (None, threading.get_ident()):
             self._stop()
-        self._closed = True
+        self._closed, self._thread = True, self._thread or threading.get_ident()
         # Otherwise the read that is under way comes back here.
         if self._reading.acquire(blocking=False):
             events, self._model_events = self._model_events, iter(())

@@ -41,7 +41,13 @@ def test_a_renamed_tool_gets_its_name_back_in_deltas_calls_and_cut_calls():
         w.ModelToolCallDelta(0, "toolu_1", "files.read", args),
         w.ModelToolCallDelta(1, "toolu_2", "files.read", ""),
         w.ModelToolCall(whole),
-        finish(whole, cut_calls=[w.CutCall("toolu_2", "files.read", "")], notes=request.notes),
+        finish(
+            whole,
+            reason="other",
+            raw="end_turn",
+            cut_calls=[w.CutCall("toolu_2", "files.read", "")],
+            notes=request.notes,
+        ),
     ]
     assert w.decode_message(body(use), request).tool_calls[0].name == "files.read"
     assert w.decode_message(body(use), None).tool_calls[0].name == use["name"]

@@ -84,7 +84,9 @@ def test_a_call_whose_arguments_are_no_json_object_is_cut_and_the_others_stay(ra
 
 
 def test_a_whole_call_whose_input_is_no_object_is_cut():
-    assert w.decode_message(body(USE | {"input": [1]}), None) == finish(cut_calls=[cut("[1]")])
+    assert w.decode_message(body(USE | {"input": [1]}), None) == finish(
+        reason="other", raw="end_turn", cut_calls=[cut("[1]")]
+    )
 
 
 def test_a_call_closed_as_incomplete_is_cut_even_if_it_parses():
@@ -113,7 +115,7 @@ def test_a_max_tokens_reply_keeps_its_whole_calls(content, parts):
 def test_a_call_without_arguments_is_whole_only_once_its_block_is_closed(fragments):
     *opened, closing = block(0, USE, *map(argues, fragments))
     assert decoded(reply(*opened, closing))[-1] == finish(call({}))
-    assert decoded(reply(*opened))[-1] == finish(cut_calls=[cut("".join(fragments))])
+    assert decoded(reply(*opened))[-1] == finish(reason="other", raw="end_turn", cut_calls=[cut("".join(fragments))])
 
 
 @pytest.mark.parametrize("closing", [{}, {"incomplete": True}])
@@ -231,7 +233,7 @@ def test_usage_adds_compaction_iterations_and_no_others():
     assert w.decode_message(body(usage=counts), None) == finish(usage=w.Usage(2210, 45, 2000), raw_usage=counts)
 
 
-@pytest.mark.parametrize("junk", ["3", 1.5, True, [1], {"type": "compaction"}])
+@pytest.mark.parametrize("junk", ["three", 1.5, True, [1], {"type": "compaction"}])
 def test_a_count_that_is_no_integer_counts_as_zero_and_stays_raw(junk):
     counts = dict.fromkeys(["input_tokens", "output_tokens", "cache_creation", "iterations"], junk)
     assert w.decode_message(body(usage=counts), None) == finish(usage=w.Usage(), raw_usage=counts)
@@ -288,3 +290,16 @@ def test_a_reply_that_ended_early_has_a_mark_that_is_stored_but_neither_compared
 
 def test_so_has_a_reply_so_far():
     assert Decoder(None).partial.message.interrupted
+
+
+@pytest.mark.parametrize("count", [3.0, "3", "3.0"])
+def test_a_count_may_be_spelled_as_a_float_or_as_text(count):
+    usage = {"input_tokens": count, "output_tokens": count, "cache_read_input_tokens": count}
+    assert w.decode_message(body(usage=usage), None).usage == w.Usage(6, 3, 3)
+
+
+def test_end_turn_after_a_half_written_call_is_no_stop_unless_another_model_took_over():
+    half = [start(0, USE), delta(0, {"type": "input_json_delta", "partial_json": '{"a'})]
+    ended = decoded(reply(*half))[-1]
+    assert (ended.reason, ended.raw, ended.message.interrupted) == ("other", "end_turn", True)
+    assert decoded(reply(*half, *block(1, {"type": "fallback"}), *block(2, TEXT, says("Hi"))))[-1].reason == "stop"

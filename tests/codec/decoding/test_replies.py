@@ -54,7 +54,7 @@ PAIRS = [
         finish("a", reason="max_tokens", text="ab"),
         body(TEXT | {"text": "a"}, reason="max_tokens", incomplete_content=[UNFINISHED]),
     ),
-    (finish(cut_calls=[CUT_CALL, CUT_CALL]), body(incomplete_content=[CUT, CUT])),
+    (finish(reason="other", raw="end_turn", cut_calls=[CUT_CALL, CUT_CALL]), body(incomplete_content=[CUT, CUT])),
     (
         finish(reason="refusal", text="b", stop_details=DETAILS),
         body(reason="refusal", incomplete_content=[UNFINISHED], stop_details=DETAILS),

@@ -164,3 +164,6 @@ def orphan_line(what):
 
 def call_line(name="web_search", why="no result was recorded"):
     return f"(call of the tool {name} left out: {why}. It may have run.)"
+
+
+UNRECORDED = "No result was recorded for this tool call. It may have run, so check before you repeat it."

@@ -222,7 +222,9 @@ FOR_THE_REPLY = dict.fromkeys(
 )
 
 
-FULL_HEADERS = PIN | {"anthropic-beta": "server-side-fallback-2026-07-01,resumption-2026-10-08"}
+FULL_HEADERS = PIN | {
+    "anthropic-beta": "server-side-fallback-2026-07-01,fallback-credit-2026-07-01,resumption-2026-10-08"
+}
 
 
 def full_request():

@@ -10,6 +10,7 @@ from tests.codec.encoding.support import (
     PDF_BLOCK,
     PNG,
     PNG_BLOCK,
+    UNRECORDED,
     ask,
     assert_in_every_mode,
     assert_refused,
@@ -41,7 +42,12 @@ TOOLSET = {"toolset_name": "computer"}
 
 
 def missing(id, **fields):
-    return result_json(id, "No result was recorded for this tool call.", is_error=True, **fields)
+    return result_json(
+        id,
+        UNRECORDED,
+        is_error=True,
+        **fields,
+    )
 
 
 def unanswered(path):

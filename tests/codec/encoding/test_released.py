@@ -1,7 +1,7 @@
 """What release 0.1 sent for stored conversations is sent still, or users would lose their caches and their thinking.
 
 Each line of released.jsonl is a damaged transcript with the `outcome` that commit 8ac0730 gave for it. Where
-that commit left content out without a line, the outcome has the line.
+that commit left content out without a placeholder, or did not say that a call may have run, the outcome is today's.
 """
 
 import hashlib

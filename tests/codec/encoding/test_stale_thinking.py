@@ -26,10 +26,14 @@ from tests.codec.encoding.support import (
     thought_json,
 )
 from weft_codec import (
+    FilePart,
+    ModelRequest,
+    OpaquePart,
     Options,
     RequestParams,
     TextPart,
     Tool,
+    ToolCallPart,
     assistant,
     decode_message,
     dump_messages,
@@ -319,3 +323,19 @@ def test_a_compaction_that_failed_resets_nothing():
 def test_thinking_ahead_of_a_compaction_in_its_reply_is_bound_to_the_history():
     messages = conversation([S1, COMPACTION, "a"])
     assert replayed(ask(user("Edited."), *messages[1:])) == ([blocks(COMPACTION, "a")], [stale(1, 0)])
+
+
+def by_url(url):
+    image = {"type": "image", "source": {"type": "url", "url": url}}
+    inside = OpaquePart({"type": "document", "source": {"type": "content", "content": [image]}})
+    call, file = ToolCallPart("toolu_1", "look", {}), FilePart("image/png", url=url)
+    return [user(file, inside), assistant(call), tool_results(call.result(file))]
+
+
+@pytest.mark.parametrize(("url", "is_kept"), [("https://a/b?date=2&sig=y", True), ("https://a/c?date=1&sig=x", False)])
+def test_a_url_that_is_signed_again_keeps_the_thinking_after_it(url, is_kept):
+    options, thought = Options("claude-opus-5-5"), {"type": "thinking", "thinking": "", "signature": "s"}
+    reply = {"content": [thought, {"type": "text", "text": "Seen."}], "stop_reason": "end_turn"}
+    finish = decode_message(reply, encode(ModelRequest(by_url("https://a/b?date=1&sig=x")), options))
+    sent = encode(ModelRequest([*by_url(url), finish.message, user("And?")]), options).body["messages"]
+    assert (thought in sent[3]["content"], sent[0]["content"][0]["source"]["url"]) == (is_kept, url)

@@ -42,7 +42,7 @@ from weft_codec import (
     user,
 )
 
-NO_RESULT = "No result was recorded for this tool call."
+NO_RESULT = "No result was recorded for this tool call. It may have run, so check before you repeat it."
 MOVED = user_json("(A tool result came here. It is shown with its call.)")
 A, A_JSON = assistant(call("a")), assistant_json(call_json("a"))
 SO, SO_JSON = assistant("So."), assistant_json("So.")

@@ -142,7 +142,11 @@ INLINE_CALL = {"type": "tool_use", "id": "call_1", "name": "add", "input": CALL.
     ("given_message", "expected", "lost"),
     [
         ({"role": "developer", "content": ["Hi"]}, Message("system", "Hi"), []),
-        ({"role": "user", "content": "Hi", "name": "ann", **MARK}, user(TextPart("Hi", cache=True)), [".name"]),
+        (
+            {"role": "user", "content": "Hi", "name": "ann", **MARK},
+            user('(This message is from "ann".)', TextPart("Hi", cache=True)),
+            [],
+        ),
         ({"role": "assistant", "content": None, "refusal": "No."}, assistant("No."), []),
         ({"role": "assistant", "content": [{"type": "refusal", "refusal": "No."}]}, assistant("No."), []),
         ({"role": "assistant", "content": "", "reasoning_content": "Hm."}, assistant(ReasoningPart("Hm.")), []),

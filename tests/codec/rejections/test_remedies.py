@@ -5,6 +5,7 @@ import json
 import attrs
 import pytest
 
+from tests.codec.encoding.support import UNRECORDED
 from tests.codec.rejections.support import (
     ASK,
     CALL,
@@ -53,7 +54,13 @@ CASES = {
             CALL,
             said(
                 "user",
-                result({**OK, "text": "No result was recorded for this tool call."}, is_error=True)["content"][0],
+                result(
+                    {
+                        **OK,
+                        "text": UNRECORDED,
+                    },
+                    is_error=True,
+                )["content"][0],
                 "Hi",
             ),
         ],

@@ -180,7 +180,9 @@ def test_other_libraries_keys_are_dropped_and_unknown_ones_sent():
         text("A", index=0), call(text="", partial_json="{}", index=1), reasoning_content="Hm", tool_calls=None
     )
     given = body(user("Hi", name="planner"), said, user(result("a", [text("Done", id="lc_1")])))
-    assert mended(given, "foreign-key") == body(HI, assistant("A", call()), DONE)
+    assert mended(given, "foreign-key") == body(
+        user('(This message is from "planner".)', "Hi"), assistant("A", call()), DONE
+    )
     assert_kept(body(user(text("Hi", new=1), newer=2)), "foreign-key", "foreign-key")
     assert_kept(body(HI, assistant("A", reasoning_content="Hm"), HI, model="deepseek-v4"), "foreign-key")
 

@@ -129,7 +129,7 @@ def test_a_message_cannot_change_the_effort_while_thinking_is_off():
     assert_kept(body(HI, system(output_config={"effort": "medium"}), **off))
 
 
-@pytest.mark.parametrize(("model", "holds"), [("opus-5-5", "medium"), ("opus-5", "high"), ("opus-5-6", None)])
+@pytest.mark.parametrize(("model", "holds"), [("opus-5-5", "medium"), ("opus-5", "high"), ("opus-5-6", "medium")])
 def test_naming_the_default_effort_keeps_the_cache(model, holds):
     plain = body(model=f"claude-{model}")
     for effort in ("medium", "high"):

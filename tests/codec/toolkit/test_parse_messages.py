@@ -4,7 +4,7 @@ import attrs
 import pytest
 from anthropic.types import ParsedTextBlock, ToolUseBlock
 
-from tests.codec.encoding.support import orphan_line
+from tests.codec.encoding.support import UNRECORDED, orphan_line
 from tests.codec.toolkit.support import (
     FIVE_MINUTES,
     FROM_CODE,
@@ -204,7 +204,11 @@ def test_a_damaged_history_is_read_so_that_encode_repairs_it():
         assistant(call("a", input={"n": 1}), call("b")),
         user(
             result("a", [text("(empty tool output)")], is_error=True),
-            result("b", [text("No result was recorded for this tool call.")], is_error=True),
+            result(
+                "b",
+                [text(UNRECORDED)],
+                is_error=True,
+            ),
         ),
         user("Here:"),
         assistant(thinking(thinking=""), "(image left out: it cannot stand here)", "So"),
@@ -235,7 +239,6 @@ def test_a_damaged_history_is_read_so_that_encode_repairs_it():
         (user({"text": "A"}), ".content[0]", 'OpaquePart.block: needs a "type" that is a string [invalid-value]'),
         (user(text(7)), ".content[0]", "TextPart.text: must be str, not int"),
         (user(thinking(signature=0)), ".content[0]", "ReasoningPart.signature: must be str, not int"),
-        (user(result("a", 7)), ".content[0].content", "must be a list, not int"),
         (user(result("a", [text("A"), text(7)])), ".content[0].content[1]", "TextPart.text: must be str, not int"),
         (user(search_result(content=[7])), ".content[0].content[0]", "must be an object, not int"),
         (

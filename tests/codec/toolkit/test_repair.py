@@ -5,6 +5,7 @@ from types import MappingProxyType
 
 import pytest
 
+from tests.codec.encoding.support import UNRECORDED
 from tests.codec.toolkit.support import (
     ADAPTIVE,
     BUDGET,
@@ -29,7 +30,11 @@ from tests.codec.toolkit.support import (
 from weft_codec import EncodeError, LoadError, decode_message, lint, repair
 
 HI = {"role": "user", "content": "Hi"}
-NO_RESULT = result("a", [text("No result was recorded for this tool call.")], is_error=True)
+NO_RESULT = result(
+    "a",
+    [text(UNRECORDED)],
+    is_error=True,
+)
 
 
 def mended(given, **keywords):

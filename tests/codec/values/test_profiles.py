@@ -38,7 +38,7 @@ mythos-preview adaptive,enabled        -    no-xhigh  no      no       defaults 
 """
 DEFAULTS = """
 model       thinks  effort  per-message  cache  strict
-opus-5-6    yes     ?       all          ?      high
+opus-5-6    yes     medium  all          ?      high
 sonnet-5-6  yes     medium  all          ?      high
 fable-5-2   yes     high    all          512
 mythos-5-2  yes     high    all          512

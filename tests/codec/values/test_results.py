@@ -1,5 +1,6 @@
 """`call.result` tells blocks and files from data that merely has a `type`."""
 
+import dataclasses
 import datetime
 import decimal
 import enum
@@ -110,3 +111,15 @@ def test_an_mcp_dict_may_have_a_link_or_a_resource_beside_its_picture():
     link = {"type": "resource_link", "uri": "a:b", "name": "b"}
     resource = {"type": "resource", "resource": {"uri": "a:c", "text": "Hi"}}
     assert content({"content": [MCP, link, resource]}) == (PICTURE, TextPart(json.dumps(link)), TextPart("a:c:\nHi"))
+
+
+def test_a_dataclass_that_can_be_iterated_keeps_its_fields():
+    @dataclasses.dataclass
+    class Page:
+        rows: list
+        error: str
+
+        def __iter__(self):
+            return iter(self.rows)
+
+    assert ToolCallPart("a", "b", {}).result(Page([1], "Timed out")).content == '{"rows": [1], "error": "Timed out"}'

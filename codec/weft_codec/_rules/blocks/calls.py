@@ -12,7 +12,7 @@ from weft_codec._rules.rule import Rule, on_blocks
 from weft_codec._values.parts import ToolCallPart
 
 EMPTY_RESULT = "(empty tool output)"
-NO_RESULT = "No result was recorded for this tool call."
+NO_RESULT = "No result was recorded for this tool call. It may have run, so check before you repeat it."
 NO_CALL = "its call is not in this conversation"
 
 SIGNATURE = Rule("call-signature-dropped", fix="another provider's signature was not sent", always=True)

@@ -7,17 +7,19 @@ from weft_codec._api.kinds import is_custom
 from weft_codec._api.names import renamed
 from weft_codec._api.to_wire import to_block
 from weft_codec._draft.head import Head
-from weft_codec._draft.nodes import Block, Exchange, text_block
+from weft_codec._draft.nodes import Block, DraftMessage, Exchange, text_block
 from weft_codec._draft.traits import Trait
-from weft_codec._errors import LoadError
+from weft_codec._errors import EncodeError, LoadError
 from weft_codec._json import Object, as_object, as_text, step, without
 from weft_codec._rules.request.settings import NULL
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule, on_blocks, on_blocks_where, on_exchanges
 from weft_codec._values.block_keys import BLOCK_KEYS
 from weft_codec._values.borrowed import FOREIGN_TOOL_KEYS, SCHEMA_KEYS, misnamed_schema
+from weft_codec._values.lines import author
 from weft_codec._values.openai_files import INPUT_FILES, is_held_by_openai, read_file, read_image, read_input, text_at
 from weft_codec._values.openai_shape import FROM_OPENAI, OPENAI_PARTS, is_openai_message
+from weft_codec._values.results import from_foreign_block
 
 DELTA = Rule("foreign-block", "a stream's delta is no block; drop it", fix="a stream's delta was not sent", loses=True)
 REASONING = DELTA.but(
@@ -39,10 +41,29 @@ def block_kind(block: Block, review: Review) -> Block | None:
     json = _translated(block)
     if not review.found(OPENAI if json is None else TRANSLATED, block.path) or json is None:
         return block
+    return _in_its_place(json, block, review)
+
+
+def _in_its_place(json: Object, block: Block, review: Review) -> Block:
     review.carry.kinds.add(json["type"])
     if "cache_control" in block.json:
         json["cache_control"] = block.json["cache_control"]
     return block.as_kind(json)
+
+
+CONVERTED = Rule("foreign-block", "the API takes no such block; convert it", fix="sent as text or as a file")
+_TOOL_OUTPUT_KINDS = ("json", "image", "audio", "resource", "resource_link")
+
+
+@on_blocks_where(lambda place, kind: kind in _TOOL_OUTPUT_KINDS and place in ("user", "tool_result"))
+def tool_output(block: Block, review: Review) -> Block:
+    """JSON and MCP's content, as an app leaves them when it hands a tool's output straight to the SDK."""
+    if "source" not in block.json:
+        with suppress(EncodeError):
+            part = from_foreign_block(without(block.json, "cache_control"), block.path)
+            if part is not None and review.found(CONVERTED, block.path):
+                return _in_its_place(to_block(part), block, review)
+    return block
 
 
 def _translated(block: Block) -> Object | None:
@@ -68,6 +89,7 @@ REPLY_KEY = Rule(
 )
 UNKNOWN_KEY = Rule("foreign-key", "the API is not known to take this key", "warning")
 REFUSAL = Rule("foreign-key", "OpenAI's refusal is the reply's text; put it in the content", fix="sent as text")
+NAME = REFUSAL.but(problem="the API takes no name; put it in the content")
 
 _FOREIGN_KEYS = {
     "text": dict.fromkeys(("id", "index", "parsed_output", "annotations", "logprobs"), KEY),
@@ -107,13 +129,26 @@ def message_keys(exchange: Exchange, review: Review) -> None:
         if is_openai_message({"role": message.role, **message.fields}):
             review.found(OPENAI, message.path)
             continue
-        refusal = as_text(message.fields.get("refusal"))
-        rules = {**foreign, "refusal": REFUSAL} if refusal else foreign
+        refusal, rules = as_text(message.fields.get("refusal")), dict(foreign)
+        name = as_text(message.fields.get("name")) if message.role == "user" and not message.is_from_tools else ""
+        if refusal:
+            rules["refusal"] = REFUSAL
+        if name:
+            rules["name"] = NAME
         keys = _unwanted(message.fields, OWN_MESSAGE_KEYS, rules, message.path, review)
         if refusal and "refusal" in keys:
             message.blocks = [*message.blocks, text_block(refusal, f"{message.path}.refusal", message.role)]
+        if name and "name" in keys:
+            _name_the_author(message, name)
         if keys:
             message.set_fields(without(message.fields, *keys))
+
+
+def _name_the_author(message: DraftMessage, name: str) -> None:
+    """Results must lead their message, so the name stands after them."""
+    at = max((at + 1 for at, block in enumerate(message.blocks) if block.kind == "tool_result"), default=0)
+    text = text_block(author(name), f"{message.path}.name", message.role)
+    message.blocks = [*message.blocks[:at], text, *message.blocks[at:]]
 
 
 SCHEMA_KEY = Rule("foreign-key", "a tool's schema goes under 'input_schema'", fix="sent as the tool's input_schema")

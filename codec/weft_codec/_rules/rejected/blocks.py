@@ -39,7 +39,7 @@ def in_replies(exchanges: list[Exchange], review: Review) -> None:
     if not review.plan.has_any(FixKind.THINKING, FixKind.PLAIN):
         return
     for exchange in exchanges:
-        for message in exchange.turn:
+        for message in exchange.messages:
             message.edit(lambda block: None if _is_rejected_thinking(block, review) else _plain(block, review))
 
 

@@ -15,6 +15,8 @@ REPEATED = Rule(
 JOINED = REPEATED.but(
     problem="the call has another result already; join the two", fix="joined to the call's earlier result"
 )
+_NO_RESULT_AS_STORED = (NO_RESULT, "No result was recorded for this tool call.")
+"""Stored histories may hold the shorter form."""
 
 
 def what_it_says(result: Block) -> str:
@@ -40,7 +42,7 @@ def as_one(results: list[Block], review: Review, *, needed: bool) -> list[Block]
 
 
 def _joined(results: list[Block]) -> Block:
-    real = [result for result in results if not _is_only(result, NO_RESULT)] or results
+    real = [result for result in results if not _is_only(result, *_NO_RESULT_AS_STORED)] or results
     spoken = [result for result in real if not _is_only(result, EMPTY_RESULT)] or real[:1]
     joined = results[0].without("is_error")
     if all(result.json.get("is_error") for result in real):
@@ -48,5 +50,6 @@ def _joined(results: list[Block]) -> Block:
     return joined.holding([block for result in spoken for block in result.content()])
 
 
-def _is_only(result: Block, placeholder: str) -> bool:
-    return [as_text(block.json.get("text")) for block in result.content()] == [placeholder]
+def _is_only(result: Block, *placeholders: str) -> bool:
+    texts = [as_text(block.json.get("text")) for block in result.content()]
+    return len(texts) == 1 and texts[0] in placeholders

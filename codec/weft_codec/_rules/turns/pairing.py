@@ -64,6 +64,8 @@ def calls_and_results(exchange: Exchange, review: Review) -> None:
     waiting: dict[str, deque[Block]] = {}
     for message in exchange.turn:
         message.blocks = [_call(b, waiting, review) if b.kind == "tool_use" else b for b in message.blocks]
+    repeats_calls = list(waiting) == review.carry.last_calls or any(len(calls) > 1 for calls in waiting.values())
+    review.carry.last_calls = list(waiting)
     # The server holds the calls that the first turn of a continued thread answers.
     if exchange.is_refused or (review.context.continues_thread and not exchange.turn):
         return
@@ -81,6 +83,8 @@ def calls_and_results(exchange: Exchange, review: Review) -> None:
         result, *moved_out = _text_only(answer, review) if answer.inner and answer.json.get("is_error") else [answer]
         results.append(result)
         files += moved_out
+    if repeats_calls and len(waiting) > 1 and any(waiting.values()):
+        review.carry.has_strays = True
     results += _missing_results(exchange, waiting, review)
     was_repaired = len(review.repairs) > repairs_before
     if lines and not results:
