@@ -1,12 +1,18 @@
 """No test can reach a real model: the API's variables are cleared, and only loopback can be connected to."""
 
 import gc
+import importlib
 import ipaddress
 import os
+import pkgutil
 import socket
+from contextlib import suppress
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+import weft_anthropic
+import weft_codec
 
 for name in list(os.environ):
     if name.startswith(("ANTHROPIC_", "AWS_", "GOOGLE_", "CLOUD_ML_")) or name.lower().endswith("_proxy"):
@@ -24,6 +30,15 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("weft")
+
+# Hypothesis also draws from the constants of whichever of our modules are loaded. Load them all, or a test's examples
+# would depend on the tests that ran before it.
+for package in (weft_codec, weft_anthropic):
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        if not module.name.endswith("__main__"):
+            # `Model` cannot be loaded on an older SDK.
+            with suppress(ImportError, AttributeError):
+                importlib.import_module(module.name)
 
 
 # The SDK and the frameworks load many objects that live for good. The collector need not walk them often.
