@@ -11,7 +11,7 @@ import httpx2
 
 from tests.benchmarks.workloads import SENTENCE
 from weft_anthropic import AsyncModel, Model, Repair
-from weft_codec import Options, ToolResultPart, encode
+from weft_codec import ModelRequest, Options, ToolResultPart, dump_messages, encode, load_messages
 
 KEY = "fake-key"
 
@@ -85,6 +85,36 @@ def bare_vertex(url, name):
 def ours_on_vertex(url, name):
     client, aclient = _vertex_clients(url)
     return _ours(Model(name, client=client), AsyncModel(name, client=aclient), 600)
+
+
+def bare_service(url, name):
+    """A web service's turn: it parses the stored history, sends it, adds the reply and serialises it."""
+    keywords_for, client = _keywords(name), anthropic.Anthropic(api_key=KEY, base_url=url)
+
+    def prepare(request):
+        keywords = keywords_for(request)
+        return json.dumps(keywords.pop("messages")), keywords
+
+    def call(item):
+        stored, keywords = item
+        messages = json.loads(stored)
+        with client.messages.create(messages=messages, **keywords) as stream:
+            text = "".join(event.delta.text for event in stream if event.type == "content_block_delta")
+        json.dumps([*messages, {"role": "assistant", "content": text}])
+
+    return prepare, call, None
+
+
+def our_service(url, name):
+    model = Model(name, api_key=KEY, base_url=url)
+
+    def call(item):
+        stored, tools = item
+        messages = load_messages(json.loads(stored))
+        finish = model.generate(ModelRequest(messages, tools=tools), timeout=600)
+        json.dumps(dump_messages([*messages, finish.message]))
+
+    return lambda request: (json.dumps(dump_messages(request.messages)), request.tools), call, None
 
 
 def floor(url, name):
@@ -210,5 +240,10 @@ CONTENDERS = {
     "HTTP and json.loads": floor,
 }
 ON_VERTEX = {"SDK": bare_vertex, "ours": ours_on_vertex}
+AS_A_SERVICE = {"SDK": bare_service, "ours": our_service}
+BOTH_WATCHED = {
+    "SDK": lambda url, name: bare_sdk(url, name, middleware=[Watching()]),
+    "ours, watched": CONTENDERS["ours, watched"],
+}
 FRAMEWORKS = {"pydantic-ai": pydantic_ai, "langchain-anthropic": langchain}
 """They are given no thinking or images, so they sit out the work that has those."""

@@ -74,9 +74,9 @@ def request(messages=1, tools=0):
     return ModelRequest([*history[1:], user(SENTENCE)], tools=offered)
 
 
-def thinking_events():
-    """A short reply that begins with thinking, so that the client must fingerprint it."""
-    start, *rest = text_events(5)
+def thinking_events(count):
+    """A reply that begins with thinking, so that the client must fingerprint it."""
+    start, *rest = text_events(count)
     block = {"type": "thinking", "thinking": SENTENCE * 3, "signature": "c2ln" * 100}
     thought = [
         {"type": "content_block_start", "index": 1, "content_block": block},
@@ -162,7 +162,7 @@ if __name__ == "__main__":
     @cache
     def answer(path):
         _, kind, size, *_ = path.split("/")
-        make = {"arguments": argument_events, "thinking": lambda _: thinking_events()}.get(kind, text_events)
+        make = {"arguments": argument_events, "thinking": thinking_events}.get(kind, text_events)
         steps = [frame(event, "sse") for event in make(int(size))]
         if kind == "paced":
             steps = [step for event in steps for step in (Pause(0.001), event)]

@@ -4,9 +4,10 @@ import gc
 import logging
 import tracemalloc
 
+import anthropic
 import pytest
 
-from tests.shell.support import HELLO
+from tests.shell.support import HELLO, KEY
 from weft_anthropic._model import memory as _memory
 from weft_anthropic.testing import FakeAPI
 from weft_anthropic.testing._faults import play
@@ -16,8 +17,10 @@ from weft_codec import (
     ModelRequest,
     Options,
     Tool,
+    ToolCallPart,
     ToolResultPart,
     assistant,
+    encode,
     encode_reply,
     tool_results,
     user,
@@ -84,3 +87,49 @@ def test_a_conversation_may_outlive_its_models_memory():
     del memory
     messages.clear()
     assert [watcher() for entry in entries.values() for watcher in entry.watchers] == [None, None]
+
+
+def test_first_questions_share_the_work_on_their_prompt_and_nothing_else():
+    memory, options, tools = _memory.Memory(), Options("claude-sonnet-5"), [Tool("look")]
+    asked = [("Mine", "Be brief."), ("Yours", "Be brief."), ("Theirs", "Be kind.")]
+    requests = [ModelRequest([user(question)], system=system, tools=tools) for question, system in asked]
+    results = [memory.encode(request, options) for request in requests]
+    assert results[0]._source.prompt is results[1]._source.prompt
+    assert results == [encode(request, options) for request in requests]
+    assert memory._last_prompt.body["messages"] == []
+
+
+def scribble(value):
+    """Changes every dict inside it, and gives how many had been changed before."""
+    if isinstance(value, list):
+        return sum(map(scribble, value))
+    if not isinstance(value, dict):
+        return 0
+    found = value.pop("scribbled", 0) + sum(map(scribble, value.values()))
+    value["scribbled"] = 1
+    return found
+
+
+@pytest.mark.parametrize("watcher", ["middleware", "wrapper"])
+def test_a_watcher_that_edits_the_body_in_place_spoils_no_later_call(sync, monkeypatch, watcher):
+    found = []
+
+    def middleware(request, call_next):
+        found.append(scribble([request.json[key] for key in ("messages", "tools", "system")]))
+        return call_next(request)
+
+    def wrapper(self, real=anthropic.resources.Messages.create, **keywords):
+        found.append(scribble([keywords[key] for key in ("messages", "tools", "system")]))
+        return real(self, **keywords)
+
+    if watcher == "wrapper":
+        monkeypatch.setattr(anthropic.resources.Messages, "create", wrapper)
+    url = sync.serve(respond=lambda *_: play(encode_reply(ModelFinish("stop", message=assistant("So."))), "sse")).url
+    own = [middleware] if watcher == "middleware" else []
+    model = sync.bare(client=sync.client(api_key=KEY, base_url=url, middleware=own))
+    call = ToolCallPart("toolu_1", "look", {"at": {"x": 1}})
+    messages = [user("Hi"), assistant(call), tool_results(call.result("Done"))]
+    prompt = {"system": "Be brief.", "tools": [Tool("look", "", {"type": "object", "properties": {"at": {}}})]}
+    for _ in range(3):
+        messages += [model.generate(ModelRequest(messages, **prompt)).message, user("And?")]
+    assert found == [0, 0, 0]
