@@ -9,7 +9,16 @@ from hypothesis import strategies as st
 
 from weft_codec._json import Object
 from weft_codec._toolkit.replies import events_of
-from weft_codec.strategies._basics import TOOL_NAMES, arguments, citation, search_call, search_result, words
+from weft_codec.strategies._basics import (
+    TOOL_NAMES,
+    arguments,
+    citation,
+    id_endings,
+    search_call,
+    search_result,
+    signatures,
+    words,
+)
 
 _counts = st.integers(0, 10_000)
 _usage = st.fixed_dictionaries(
@@ -34,7 +43,7 @@ def _blocks(draw: st.DrawFn, number: int) -> list[Object]:
         return [
             {
                 "type": kind,
-                "id": f"toolu_{number}",
+                "id": f"toolu_{number}{draw(id_endings)}",
                 "name": name,
                 "input": draw(arguments),
                 "caller": {"type": "direct"},
@@ -42,9 +51,9 @@ def _blocks(draw: st.DrawFn, number: int) -> list[Object]:
         ]
     blocks: dict[str, list[Object]] = {
         "text": [{"type": "text", "text": text}],
-        "thinking": [{"type": "thinking", "thinking": text[1:], "signature": f"signature_{number}"}],
+        "thinking": [{"type": "thinking", "thinking": text[1:], "signature": f"{number:04}{draw(signatures)}"}],
         "cited": [{"type": "text", "text": text, "citations": [citation(text)]}],
-        "redacted": [{"type": "redacted_thinking", "data": text}],
+        "redacted": [{"type": "redacted_thinking", "data": draw(signatures)}],
         "search": [search_call(f"srvtoolu_{number}"), search_result(f"srvtoolu_{number}")],
         "unknown": [{"type": "a_block_not_yet_invented", "field": [text]}],
     }

@@ -7,14 +7,15 @@ from hypothesis import strategies as st
 
 from weft_codec._api.versions import NEW_VERSION, OLD_VERSION
 from weft_codec._json import Object
+from weft_codec._values.fields import Cache
 from weft_codec._values.messages import Message, assistant, user
 from weft_codec._values.options import Options
 from weft_codec._values.parts import FilePart, TextPart
 from weft_codec._values.profiles import EFFORTS, ModelProfile
 from weft_codec._values.request import ModelRequest, RequestParams, Thinking
 from weft_codec._values.tools import ServerTool, Tool, ToolChoice
-from weft_codec.strategies._basics import PDF, TOOL_NAMES, closed, words
-from weft_codec.strategies._transcripts import ON_NEWEST_API, transcripts
+from weft_codec.strategies._basics import PDF, TOOL_NAMES, closed, names, words
+from weft_codec.strategies._transcripts import LIFETIMES, ON_NEWEST_API, transcripts
 
 _STRING = {"type": "string"}
 _MODELS = [
@@ -85,7 +86,7 @@ def _requests(draw: st.DrawFn, damaged: bool) -> ModelRequest:
         "tools": tools,
         "tool_choice": draw(st.sampled_from(choices)),
         "sequential_tools": draw(st.booleans()),
-        "params": RequestParams(max_tokens=draw(st.sampled_from([None, 8192])), stop=draw(st.none() | words)),
+        "params": RequestParams(max_tokens=draw(st.sampled_from([None, 8192])), stop=draw(st.none() | names)),
         "output_schema": draw(st.sampled_from([None, None, closed(answer=_STRING)])),
         "container": draw(st.sampled_from([None, None, "container_1"])),
     }
@@ -113,6 +114,13 @@ def requests(*, damaged: bool = False) -> st.SearchStrategy[ModelRequest]:
     return _requests(damaged)
 
 
+def _prompt_caches(lifetimes: list[Cache]) -> list[Cache]:
+    """Its three markers leave room for one of the transcript's, and a long lifetime cannot follow a short one."""
+    if len(lifetimes) > 1:
+        return [False]
+    return [False, *lifetimes] if lifetimes else [False, True, "1h"]
+
+
 @st.composite
 def _options(draw: st.DrawFn, damaged: bool) -> Options:
     is_newest = not damaged and draw(ON_NEWEST_API)
@@ -125,7 +133,7 @@ def _options(draw: st.DrawFn, damaged: bool) -> Options:
         "thinking": draw(st.sampled_from([None, thinking])),
         "effort": draw(st.sampled_from([None, *profile.efforts])),
         "temperature": draw(st.sampled_from([None, 1])),
-        "prompt_cache": draw(st.sampled_from([False, True] if is_newest else [False, True, "1h"])),
+        "prompt_cache": draw(st.sampled_from(_prompt_caches(draw(LIFETIMES)))),
         "context_management": draw(st.sampled_from([None, None, {"edits": [{"type": "compact_20260112"}]}])),
         "platform": draw(st.sampled_from(["anthropic", *clouds])),
     }

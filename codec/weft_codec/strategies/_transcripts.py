@@ -7,6 +7,7 @@ import attrs
 from hypothesis import strategies as st
 
 from weft_codec._api.limits import MANY_IMAGES, MAX_IMAGE_BASE64, MAX_MEDIA_IN_200K
+from weft_codec._values.fields import Cache
 from weft_codec._values.messages import Message, assistant, tool_results, user
 from weft_codec._values.parts import (
     FilePart,
@@ -20,7 +21,19 @@ from weft_codec._values.parts import (
     ToolCallPart,
     ToolResultPart,
 )
-from weft_codec.strategies._basics import PDF, PNG, TOOL_NAMES, arguments, citation, search_call, search_result, words
+from weft_codec.strategies._basics import (
+    PDF,
+    PNG,
+    TOOL_NAMES,
+    arguments,
+    citation,
+    file_contents,
+    id_endings,
+    search_call,
+    search_result,
+    signatures,
+    words,
+)
 
 _texts = words.map(TextPart)
 _attachments: st.SearchStrategy[ResultPart] = st.sampled_from(
@@ -32,25 +45,28 @@ _attachments: st.SearchStrategy[ResultPart] = st.sampled_from(
         SearchResultPart("https://example.com", "Weft", ["One.", "Two."]),
     ]
 )
-_said: st.SearchStrategy[list[ResultPart]] = st.lists(_texts | _attachments, min_size=1, max_size=2)
-_signatures = words.map(lambda text: base64.b64encode(text.encode()).decode())
-_thinking = st.builds(ReasoningPart, st.just("") | words, _signatures) | words.map(RedactedReasoningPart)
+_images = file_contents.map(lambda rest: FilePart("image/png", data=PNG + rest))
+_said: st.SearchStrategy[list[ResultPart]] = st.lists(_texts | _attachments | _images, min_size=1, max_size=2)
+_thinking = st.builds(ReasoningPart, st.just("") | words, signatures) | signatures.map(RedactedReasoningPart)
 _answers = _texts | words.map(lambda text: TextPart(text, citations=[citation(text)]))
 
 
 ON_NEWEST_API = st.shared(st.booleans(), key="weft_codec.ON_NEWEST_API")
 """One draw for a whole example. If true, transcripts hold what needs certain options, and the options suit."""
+_EACH: list[Cache] = ["1h", "5m", True]
+LIFETIMES = st.shared(st.sampled_from([[], _EACH, _EACH, _EACH[:1], _EACH[2:]]), key="weft_codec.LIFETIMES")
+"""One draw for a whole example: the lifetimes of a transcript's cache markers, which `prompt_cache` must suit."""
 
 
 @st.composite
 def _plain(draw: st.DrawFn) -> list[Message]:
-    messages = [user(*draw(_said))]
+    messages, ending = [user(*draw(_said))], draw(id_endings)
     for turn in range(draw(st.integers(0, 4))):
         parts: list[Part] = [*draw(st.lists(_thinking, max_size=2))]
         if draw(st.integers(0, 3)) == 3:
             parts += [OpaquePart(search_call(f"srvtoolu_{turn}")), OpaquePart(search_result(f"srvtoolu_{turn}"))]
         names = draw(st.lists(st.sampled_from(TOOL_NAMES), max_size=2))
-        calls = [ToolCallPart(f"toolu_{turn}_{at}", name, draw(arguments)) for at, name in enumerate(names)]
+        calls = [ToolCallPart(f"toolu_{turn}_{at}{ending}", name, draw(arguments)) for at, name in enumerate(names)]
         messages.append(assistant(*parts, *draw(st.lists(_answers, min_size=0 if calls else 1, max_size=2)), *calls))
         results = [
             call.result(draw(words), True) if draw(st.booleans()) else call.result(draw(_said)) for call in calls
@@ -68,13 +84,16 @@ _FOR_ANY_API: list[list[Message]] = [
         Message("assistant", [OpaquePart(search_call("srvtoolu_resumed"))], paused=True),
         *(assistant(OpaquePart(search_result("srvtoolu_resumed")), "Found."), _GO_ON),
     ],
-    [assistant(_DIRECT), tool_results(_DIRECT.result("Done"))],
+    [Message("assistant", "As I was", interrupted=True), _GO_ON],
+    [assistant(_DIRECT), tool_results(_DIRECT.result("a,row\r\n" * 700))],
     [assistant(OpaquePart({"type": "compaction", "content": "A summary."}), "Summarised."), _GO_ON],
 ]
+_SIGNED_URL = f"https://example.com/a%20b.png?Expires=1&Signature={'aB3-' * 600}"
 _FOR_NEWEST_API: list[list[Message]] = [
-    [assistant("Noted."), user(TextPart("Keep this.", cache=True))],
-    [assistant("Noted."), user(FilePart("application/pdf", file_id="file_report"))],
+    [assistant("Noted."), user(FilePart("application/pdf", file_id="file_011CNha8iCJcU1wXNR6q4V8w"))],
+    [assistant("Noted."), user(FilePart("image/png", url=_SIGNED_URL))],
     [Message("system", "Answer in French."), assistant("Oui."), _GO_ON],
+    [Message("system", "Be brief.", extra={"clear_at": "next_user_message"}), assistant("Yes."), _GO_ON],
 ]
 
 
@@ -82,7 +101,9 @@ _FOR_NEWEST_API: list[list[Message]] = [
 def _sound(draw: st.DrawFn) -> list[Message]:
     runs = _FOR_ANY_API + _FOR_NEWEST_API if draw(ON_NEWEST_API) else _FOR_ANY_API
     messages = draw(_plain())
-    return messages + [message for run in runs if draw(st.integers(0, 2)) == 2 for message in run]
+    if lifetimes := draw(LIFETIMES):
+        messages += [assistant("Noted."), user(*(TextPart("Keep this.", cache=cache) for cache in lifetimes))]
+    return messages + [message for run in runs if draw(st.booleans()) for message in run]
 
 
 def _inline(kind: str, media_type: str, data: str) -> OpaquePart:
