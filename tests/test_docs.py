@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+import json
 import os
 import re
 import subprocess
@@ -11,12 +12,26 @@ from pathlib import Path
 from typing import get_args
 
 import anthropic
+import httpx2
 import pytest
 
 from tests import reference
 from weft_anthropic import Model, Repair
 from weft_anthropic.testing import FakeAPI, Fault
-from weft_codec import CutCall, ModelFinish, OpaquePart, ReasoningPart, TextPart, ToolCallPart, Usage, assistant
+from weft_codec import (
+    CutCall,
+    ModelFinish,
+    ModelRequest,
+    OpaquePart,
+    Options,
+    ReasoningPart,
+    TextPart,
+    ToolCallPart,
+    Usage,
+    assistant,
+    encode,
+    user,
+)
 from weft_codec._api.names import valid_name
 from weft_codec._rules.wordings import WORDINGS, plainly
 from weft_codec._values.notes import RuleId
@@ -158,6 +173,31 @@ def test_the_examples_of_a_page_run_and_print_what_it_shows(page, run_page):
 def test_the_server_tools_example_passes_the_last_container_on(run_page):
     api, _ = run_page("docs/tools.md", SCRIPTS["docs/tools.md"])
     assert [sent.body.get("container") for sent in api.requests[1:4]] == [None, "container_1", "container_1"]
+
+
+@pytest.mark.parametrize(
+    ("model", "keywords"),
+    [
+        ("us.anthropic.claude-sonnet-5", {"context_management": {"edits": [{"type": "compact_20260112"}]}}),
+        ("anthropic.claude-haiku-4-5-20251001-v1:0", {"temperature": 0.5}),
+        (
+            "arn:aws:bedrock:us-east-1:1:application-inference-profile/a",
+            {"extra_headers": {"anthropic-beta": ["a", "b"]}},
+        ),
+    ],
+)
+def test_the_bedrock_example_sends_what_the_sdks_client_sends(model, keywords):
+    [source] = [source for source, _ in EXAMPLE.findall(read("docs/codec.md")) if "def for_bedrock" in source]
+    exec(source.partition("\n\n\npath")[0], example := {})
+    encoded, sent = encode(ModelRequest([user("Hi")]), Options(model, platform="bedrock", **keywords)), []
+    http = httpx2.Client(transport=httpx2.MockTransport(lambda request: sent.append(request) or httpx2.Response(200)))
+    client = anthropic.AnthropicBedrock(
+        aws_region="us-east-1", api_key="fake", base_url="http://127.0.0.1", http_client=http
+    )
+    client.messages.create(**encoded.sdk_kwargs(), stream=True)
+    path, body, headers = example["for_bedrock"](encoded)
+    assert (sent[0].url.raw_path.decode(), json.loads(sent[0].content)) == (path, body)
+    assert (headers, "anthropic-beta" in sent[0].headers) == ({}, False)
 
 
 def roles(sent):

@@ -8,6 +8,8 @@ import zipfile
 from email import message_from_bytes
 from pathlib import Path
 
+import attr
+import attrs
 import pytest
 
 from tests.shell.cli.samples import COMMANDS, REQUEST
@@ -34,15 +36,6 @@ def test_importing_the_models_loads_no_fake_command_line_or_strategies():
 
 def test_importing_the_packages_loads_no_sdk():
     assert loaded_by("import weft_anthropic, weft_codec").isdisjoint({"anthropic", "httpx2", *TOOLS})
-
-
-def test_no_command_but_the_demo_loads_the_sdk(tmp_path):
-    (tmp_path / "request.json").write_text(json.dumps(REQUEST))
-    code = ["from weft_anthropic._cli.main import main"]
-    for name, (arguments, text) in COMMANDS.items():
-        (tmp_path / name).write_text(text, encoding="utf-8")
-        code.append(f"assert main({[*arguments, name]}) < 2")
-    assert loaded_by("\n".join(code), cwd=tmp_path).isdisjoint({"anthropic", "httpx2", "weft_anthropic.testing"})
 
 
 @pytest.fixture(scope="module")
@@ -85,3 +78,17 @@ def test_the_demo_runs_from_the_wheel_outside_the_checkout(wheel, tmp_path):
     homes = python("-c", "import weft_anthropic as a, weft_codec as c; print(a.__file__); print(c.__file__)", **outside)
     assert [Path(line).parents[1] for line in homes.splitlines()] == [site, site]
     assert "answer: The tool answered: hello\n" in python(site / "bin" / "weft-anthropic", "demo", **outside)
+
+
+def test_the_codec_and_the_commands_that_read_files_need_only_attrs(wheel, tmp_path):
+    site = tmp_path / "site"
+    python("-m", "pip", "install", "--no-deps", "--no-index", "--disable-pip-version-check", "--target", site, wheel)
+    for package in (attr, attrs):
+        (site / package.__name__).symlink_to(Path(package.__file__).parent)
+    (tmp_path / "request.json").write_text(json.dumps(REQUEST))
+    code = ["from weft_codec import *", "from weft_anthropic._cli.main import main", "assert main(['demo']) == 2"]
+    for name, (arguments, text) in COMMANDS.items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        code.append(f"assert main({[*arguments, name]}) < 2")
+    # Without `site`, Python finds only its own library and PYTHONPATH.
+    assert "Héllo" in python("-S", "-c", "\n".join(code), cwd=tmp_path, env={**os.environ, "PYTHONPATH": str(site)})

@@ -81,6 +81,9 @@ CODEC = {
     "ReasoningPart": "(text, signature='', *, extra=None)",
     "RedactedReasoningPart": "(data, *, extra=None)",
     "RequestParams": "(*, temperature=None, top_p=None, max_tokens=None, stop=None, seed=None)",
+    "Restorer": "(encoded)",
+    "Restorer.feed": "(self, event)",
+    "Restorer.message": "(self, body)",
     "SearchResultPart": "(source, title, content, *, extra=None, citations=None, cache=False)",
     "ServerTool": "(definition, *, cache=False)",
     "StatusError": STATUS_ERROR,
@@ -121,6 +124,7 @@ CODEC = {
     "without_refused": "(messages)",
 }
 STRATEGIES = {
+    "bodies": "(*, damaged=False)",
     "event_streams": "(reply=None, *, damaged=False)",
     "options": "(*, damaged=False)",
     "replies": "()",

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from weft_codec._api.encoded import Encoded
 from weft_codec._decoding.decoder import Decoder, decode, decode_message
 from weft_codec._decoding.errors import ContextOverflowError, StatusError, StreamError, decode_error
+from weft_codec._decoding.restorer import Restorer
 from weft_codec._engine.bodies import lint
 from weft_codec._engine.encode import encode
 from weft_codec._errors import EncodeError, LoadError, OutputError, UnsupportedError, WeftError
@@ -73,6 +74,7 @@ __all__ = [
     "ReasoningPart",
     "RedactedReasoningPart",
     "RequestParams",
+    "Restorer",
     "SearchResultPart",
     "ServerTool",
     "StatusError",

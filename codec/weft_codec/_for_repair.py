@@ -4,7 +4,6 @@ from weft_codec._api.names import Alias
 from weft_codec._middleware.batches import repair_batch
 from weft_codec._middleware.cut_streams import STREAM_CUT, CutDetector
 from weft_codec._middleware.memory import Memory
-from weft_codec._middleware.restorer import Restorer
 from weft_codec._middleware.tries import Endpoint, Tries
 from weft_codec._rejections.reading import Rejection, read_rejection
 
@@ -15,7 +14,6 @@ __all__ = [
     "Endpoint",
     "Memory",
     "Rejection",
-    "Restorer",
     "Tries",
     "read_rejection",
     "repair_batch",

@@ -66,12 +66,17 @@ BLOCKS_WITH_BETAS = (
 """The kinds of block that may need one."""
 
 
-def header(headers: Mapping[str, str], name: str) -> str:
+def header(headers: Mapping[str, object], name: str) -> str:
     """Every value of a header, whatever the case of its name."""
-    return ",".join(as_text(value) for key, value in headers.items() if as_text(key).lower() == name)
+    return ",".join(header_text(value) for key, value in headers.items() if as_text(key).lower() == name)
 
 
-def version_of(body: Object, headers: Mapping[str, str]) -> str | None:
+def header_text(value: object) -> str:
+    """Logs and gateways often hold a header as a list of its values."""
+    return ",".join(map(as_text, value)) if isinstance(value, (list, tuple)) else as_text(value)
+
+
+def version_of(body: Object, headers: Mapping[str, object]) -> str | None:
     named = as_text(body.get("anthropic_version")) or header(headers, "anthropic-version").strip()
     return OLD_VERSION if named in OLD_BODY_VERSIONS.values() else named or None
 
@@ -101,7 +106,7 @@ def pinned(
     return body, {} if header(headers, "anthropic-version") else {"anthropic-version": OLD_VERSION}
 
 
-def betas_of(body: Object, headers: Mapping[str, str]) -> list[str]:
+def betas_of(body: Object, headers: Mapping[str, object]) -> list[str]:
     named = [*header(headers, "anthropic-beta").split(","), *map(as_text, as_list(body.get("anthropic_beta")))]
     return [beta.strip() for beta in named if beta.strip()]
 

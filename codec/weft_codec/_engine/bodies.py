@@ -1,6 +1,6 @@
 """The rules over a body that someone else built: `lint`, and the run that `repair` is made of."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, cast, get_args
 
 from weft_codec._api.bodies import Survey, checked_body
@@ -33,7 +33,7 @@ from weft_codec._values.profiles import ModelProfile, Platform
 def lint(
     body: object,
     *,
-    headers: Mapping[str, str] | None = None,
+    headers: Mapping[str, str | Sequence[str]] | None = None,
     platform: Platform = "anthropic",
     profile: ModelProfile | None = None,
 ) -> list[Finding]:
@@ -52,7 +52,7 @@ def lint(
 
 
 def review_of(
-    mode: Mode, body: Object, headers: Mapping[str, str], platform: str, profile: ModelProfile | None
+    mode: Mode, body: Object, headers: Mapping[str, object], platform: str, profile: ModelProfile | None
 ) -> Review:
     require(headers, "headers", Mapping)
     require(profile, "profile", ModelProfile, type(None))

@@ -1,11 +1,11 @@
 """`repair`: a body with its faults repaired, or only the one that the API rejected."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from weft_codec._api.bodies import checked_body
 from weft_codec._api.encoded import Encoded
-from weft_codec._api.versions import header, pinned
-from weft_codec._json import as_text, copied
+from weft_codec._api.versions import header, header_text, pinned
+from weft_codec._json import copied
 from weft_codec._rejections.applying import Outgoing, Repaired, apply_and_review
 from weft_codec._rejections.case import Case
 from weft_codec._rejections.reading import read_rejection
@@ -19,7 +19,7 @@ from weft_codec._values.profiles import ModelProfile, Platform
 def repair(
     body: object,
     *,
-    headers: Mapping[str, str] | None = None,
+    headers: Mapping[str, str | Sequence[str]] | None = None,
     platform: Platform = "anthropic",
     profile: ModelProfile | None = None,
     rejection: BaseException | None = None,
@@ -32,7 +32,7 @@ def repair(
     require(rejection, "rejection", BaseException, type(None))
     require(headers or {}, "headers", Mapping)
     plain, _ = checked_body(body)
-    given = {name: as_text(value) for name, value in (headers or {}).items()}
+    given = {name: header_text(value) for name, value in (headers or {}).items()}
     if rejection is None:
         repaired = _all_errors(Outgoing(plain, given, platform, profile))
     else:

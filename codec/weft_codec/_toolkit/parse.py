@@ -1,6 +1,6 @@
 """The inverse of `encode`. What the values cannot say goes into `extra_body`, so that nothing is lost."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar, get_args
@@ -47,7 +47,7 @@ class _Reading(NamedTuple):
 
 
 def parse_request(
-    body: object, *, headers: Mapping[str, str] | None = None, model: str | None = None
+    body: object, *, headers: Mapping[str, str | Sequence[str]] | None = None, model: str | None = None
 ) -> tuple[ModelRequest, Options]:
     """The values that `encode` turns back into this body, however damaged its history is.
 
@@ -87,7 +87,7 @@ def _with(value: _Value, path: str, **changes: Any) -> _Value:
         return attrs.evolve(value, **changes)
 
 
-def _options(wire: Object, headers: Mapping[str, str], model: str | None) -> Options:
+def _options(wire: Object, headers: Mapping[str, object], model: str | None) -> Options:
     name = wire.get("model") or model
     if not name:
         raise LoadError("the body names no model; give one", path="model")

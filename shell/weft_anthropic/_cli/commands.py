@@ -1,11 +1,10 @@
-"""The commands that work on files. Each returns its exit status."""
+"""The commands `encode`, `decode` and `diff`. Each returns its exit status."""
 
 import json
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import zip_longest
-from typing import Any
 from unicodedata import normalize
 
 import attrs
@@ -17,42 +16,39 @@ from weft_anthropic._cli.readers import (
     label,
     read_document,
     read_events,
-    read_requests,
 )
 from weft_anthropic._cli.terminal import say, show, warn
 from weft_codec import (
     Decoder,
     Encoded,
     EncodeError,
-    Finding,
     LoadError,
+    Message,
     ModelEvent,
     ModelFinish,
-    ModelProfile,
     ModelRequest,
     Options,
     StreamError,
     diff_prefix,
     dump_event,
     encode,
-    lint,
     load_messages,
-    repair,
+    parse_request,
 )
+from weft_codec._for_shell import has_api_keys, is_stored_format
 
 _SHOWN = 400
-_REPEATED_ID = Finding("request-shape", "error", "custom_id", "an earlier request of the batch has this id; rename one")
 
 
 @contextmanager
-def _loading(name: str) -> Iterator[None]:
+def loading(name: str) -> Iterator[None]:
     try:
         yield
     except LoadError as error:
         raise UnreadableError(name, str(error)) from None
 
 
-def _report(encoded: Encoded, name: str) -> None:
+def report(encoded: Encoded, name: str) -> None:
     for note in encoded.notes:
         warn(f"{label(name)}: note: {note}")
     for header, value in sorted(encoded.headers.items()):
@@ -64,15 +60,19 @@ def encode_command(args: Namespace) -> int:
     if not isinstance(stored, list | None):
         raise UnreadableError(args.transcript, "is no list of messages; for a request body, use lint or fix")
     check_count(stored, args.transcript)
-    with _loading(args.transcript):
-        # A stored transcript has no system prompt or tools, so its thinking cannot be checked against them.
-        messages = [attrs.evolve(message, fingerprint="") for message in load_messages(stored)]
+    with loading(args.transcript):
+        messages: Sequence[Message] = load_messages(stored)
+        if stored and has_api_keys(stored) and not is_stored_format(stored):
+            # A history that is all text is valid in both formats.
+            messages = parse_request({"messages": stored}, model=args.model)[0].messages
+    # A stored transcript has no system prompt or tools, so its thinking cannot be checked against them.
+    messages = [attrs.evolve(message, fingerprint="") for message in messages]
     try:
         encoded = encode(ModelRequest(messages), Options(args.model))
     except EncodeError as error:
         warn(f"{label(args.transcript)}: error: {error}")
         return 1
-    _report(encoded, args.transcript)
+    report(encoded, args.transcript)
     show(encoded.body)
     return 0
 
@@ -100,72 +100,6 @@ def _decoded(name: str) -> Iterator[ModelEvent]:
     for event in read_events(name):
         yield from decoder.feed(event)
     yield from decoder.end()
-
-
-def _headers(args: Namespace) -> dict[str, str]:
-    return {name: ",".join(value for key, value in args.header if key == name) for name, _ in args.header}
-
-
-def _profile(body: Any, args: Namespace) -> ModelProfile | None:
-    return (
-        ModelProfile.for_model(args.model) if args.model and isinstance(body, dict) and not body.get("model") else None
-    )
-
-
-def _findings(body: Any, args: Namespace) -> list[Finding]:
-    return lint(body, headers=_headers(args), profile=_profile(body, args))
-
-
-def lint_command(args: Namespace) -> int:
-    status, found = 0, []
-    for name in args.requests:
-        errors: Sequence[UnreadableError]
-        try:
-            requests, errors = read_requests(name)
-        except UnreadableError as error:
-            requests, errors = [], [error]
-        for unreadable in errors:
-            warn(f"weft-anthropic: {unreadable}")
-            status = 2
-        for request in requests:
-            if request.repeats_id:
-                found.append((request.place, _REPEATED_ID))
-            found += [(request.place, finding) for finding in _findings(request.body, args)]
-    if args.json:
-        show([{"file": place, **attrs.asdict(finding)} for place, finding in found])
-    else:
-        for place, finding in found:
-            say(f"{place}: {finding}")
-    return status or int(any(finding.severity == "error" for _, finding in found))
-
-
-def fix_command(args: Namespace) -> int:
-    name, body = args.request, read_document(args.request)
-    if isinstance(body, dict) and "messages" in body and not (body.get("model") or args.model):
-        raise UnreadableError(name, "names no model; give one with --model")
-    with _loading(name):
-        mended = repair(body, headers=_headers(args), profile=_profile(body, args))
-    # `repair` cannot tell a body for counting tokens, which has no max_tokens, but this command takes none.
-    if is_unset := mended.body.get("max_tokens") is None:
-        mended.body["max_tokens"] = 4096
-    remaining = _errors(_findings(mended.body, args))
-    malformed = [finding for finding in remaining if finding.rule == "request-shape"]
-    for finding in malformed:
-        if finding.path.startswith("messages"):
-            raise UnreadableError(name, f"{finding.path}: {finding.detail}")
-    # A request that would still be rejected is printed only if a setting is malformed, for that to be seen.
-    if malformed == remaining:
-        _report(mended, name)
-        if is_unset:
-            warn(f"{label(name)}: note: max_tokens: set to 4096 [max-tokens-ceiling]")
-        show(mended.body)
-    for finding in remaining:
-        warn(f"{label(name)}: {finding}")
-    return int(bool(remaining))
-
-
-def _errors(findings: list[Finding]) -> list[Finding]:
-    return [finding for finding in findings if finding.severity == "error"]
 
 
 def diff_command(args: Namespace) -> int:

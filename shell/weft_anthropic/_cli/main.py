@@ -4,9 +4,10 @@ import argparse
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
+from importlib.util import find_spec
 from typing import NoReturn, get_args
 
-from weft_anthropic._cli import commands
+from weft_anthropic._cli import checking, commands
 from weft_anthropic._cli.readers import UnreadableError
 from weft_anthropic._cli.run import run_command
 from weft_anthropic._cli.terminal import UnwritableError, say, warn, write
@@ -84,7 +85,14 @@ def _port(text: str) -> int:
 
 def _with_sdk(name: str) -> Callable[[argparse.Namespace], int]:
     """Only these commands pay for importing it."""
-    return lambda args: getattr(import_module(f"weft_anthropic._cli.{name}"), f"{name}_command")(args)
+
+    def run(args: argparse.Namespace) -> int:
+        if find_spec("anthropic") is None:
+            warn(f"weft-anthropic: {name} needs the SDK; install the package anthropic")
+            return 2
+        return int(getattr(import_module(f"weft_anthropic._cli.{name}"), f"{name}_command")(args))
+
+    return run
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -112,11 +120,12 @@ def _parser() -> argparse.ArgumentParser:
     decode = command("decode", commands.decode_command, "print the reply in a saved stream, JSON lines or plain reply")
     decode.add_argument("file", metavar="FILE", help="the events or the body of one reply")
     decode.add_argument("--events", action="store_true", help="print each event, as JSON lines")
-    lint = command("lint", commands.lint_command, "print what the API would reject in requests, JSON lines or batches")
-    lint.add_argument("requests", metavar="REQUEST", nargs="+", help="a file of one or more request bodies")
+    requests = "a file of a request body, a list of messages, a batch, or JSON lines of those"
+    lint = command("lint", checking.lint_command, "print what the API would reject in requests, JSON lines or batches")
+    lint.add_argument("requests", metavar="REQUEST", nargs="+", help=requests)
     lint.add_argument("--json", action="store_true", help="print the findings as a JSON list")
-    fix = command("fix", commands.fix_command, "print a request with its faults repaired")
-    fix.add_argument("request", metavar="REQUEST", help="a file of one request body")
+    fix = command("fix", checking.fix_command, "print requests with their faults repaired")
+    fix.add_argument("request", metavar="REQUEST", help=requests)
     for sub in (lint, fix):
         sub.add_argument("--model", type=_model, help="for a body that names none, as on Bedrock and Vertex")
         sent = "a header that the request is sent with, such as anthropic-version or anthropic-beta; repeatable"

@@ -1,4 +1,4 @@
-"""The files that the commands take: JSON, JSON lines, batches and saved event streams."""
+"""The files that the commands take: JSON, JSON lines and saved event streams."""
 
 import codecs
 import json
@@ -7,12 +7,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 from weft_codec._for_shell import MAX_BODY_DEPTH, MAX_MESSAGES, is_deeper, is_error
 
 _MAX_BYTES = 128_000_000
-_MOST_TORN = 20
 _TOO_DEEP = "nests deeper than the limit of 128 levels"
 
 _VALUE = re.compile(r"\S")
@@ -96,59 +95,6 @@ def read_document(name: str) -> Any:
     for line, _ in values:
         raise UnreadableError(name, f"must hold one JSON value, and another starts on line {line}")
     return value
-
-
-class Request(NamedTuple):
-    place: str
-    """Words that say where it is."""
-    body: Any
-    repeats_id: bool = False
-    """Whether an earlier entry of its batch has its `custom_id`."""
-
-
-def read_requests(name: str) -> tuple[list[Request], list[BadJsonError]]:
-    """Each request body in a file, and an error for each line that is torn."""
-    values, errors = _whole_lines(read_text(name), name)
-    requests: list[Request] = []
-    ids_of_lines: set[str] = set()
-    for line, value in values:
-        place = label(name) if len(values) + len(errors) == 1 else f"{label(name)}:{line}"
-        batch = value.get("requests") if isinstance(value, dict) and "messages" not in value else value
-        if isinstance(batch, list) and batch:
-            ids: set[str] = set()
-            requests += [_request(item, f"{place}[{index}]", ids, name) for index, item in enumerate(batch)]
-        else:
-            requests.append(_request(value, place, ids_of_lines, name))
-    return requests, errors
-
-
-def _whole_lines(text: str, name: str) -> tuple[list[tuple[int, Any]], list[BadJsonError]]:
-    """After an object that is torn, reading goes on at the next line that opens one."""
-    values: list[tuple[int, Any]] = []
-    errors: list[BadJsonError] = []
-    offset = 0
-    while offset >= 0:
-        try:
-            for value in documents(text, name, offset):
-                values.append(value)
-            break
-        except BadJsonError as error:
-            errors.append(error)
-            if len(errors) == _MOST_TORN or text[error.start] == "[":
-                break
-            offset = text.find("\n{", error.start)
-    return values, errors
-
-
-def _request(item: Any, place: str, ids: set[str], name: str) -> Request:
-    """`ids` are those of the batch so far, and take this entry's."""
-    if not (isinstance(item, dict) and "params" in item and "messages" not in item):
-        return Request(place, item)
-    body, custom_id = item["params"], item.get("custom_id", "no custom_id")
-    check_count(body.get("messages") if isinstance(body, dict) else None, name)
-    repeats_id = "custom_id" in item and str(custom_id) in ids
-    ids.add(str(custom_id))
-    return Request(f"{place} ({custom_id})", body, repeats_id)
 
 
 def read_events(name: str) -> Iterator[Any]:

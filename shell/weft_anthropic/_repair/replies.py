@@ -11,8 +11,9 @@ import anthropic
 from weft_anthropic._bodies import replace_body
 from weft_anthropic._repair.reports import Subject, record
 from weft_anthropic._sdk import http, is_opaque
-from weft_codec import decode_error
-from weft_codec._for_repair import STREAM_CUT, Alias, CutDetector, Restorer
+from weft_codec import Encoded, Restorer, decode_error
+from weft_codec._for_repair import STREAM_CUT, Alias, CutDetector
+from weft_codec._for_shell import as_object, as_text
 
 Remember: TypeAlias = Callable[[str, tuple[Alias, ...]], None] | None
 """Takes the id of a reply on a thread, and the aliases that hold for that thread."""
@@ -42,13 +43,25 @@ def needs_body(response: object, aliases: tuple[Alias, ...], *, streams: bool) -
 
 def restore_message(response: object, aliases: tuple[Alias, ...], remember: Remember) -> None:
     if aliases and (original := _success(response)):
-        restorer = Restorer(aliases)
-        # A body that is no message passes as it is, and one from memory has no `elapsed`.
-        with suppress(ValueError, AttributeError, RuntimeError):
-            content = json.dumps(restorer.message(original.json())).encode()
-            replace_body(response, content=content).elapsed = original.elapsed
+        if not (body := _parsed(original.content)):
+            return
         if remember:
-            remember(restorer.id, aliases)
+            remember(as_text(body.get("id")), aliases)
+        restored = replace_body(response, content=json.dumps(_restorer(aliases).message(body)).encode())
+        # A response from memory has no `elapsed`.
+        with suppress(RuntimeError):
+            restored.elapsed = original.elapsed
+
+
+def _restorer(aliases: tuple[Alias, ...]) -> Restorer:
+    return Restorer(Encoded({}, {}, (), _aliases=aliases))
+
+
+def _parsed(text: str | bytes) -> dict[str, Any]:
+    """Empty for what is no JSON object, which passes as it is."""
+    with suppress(ValueError, RecursionError):
+        return as_object(json.loads(text))
+    return {}
 
 
 def check_stream(response: object, model: object, *, raises: bool) -> None:
@@ -118,13 +131,14 @@ class _AsyncCheckedBody(_CutCheck, http.AsyncByteStream):
 class _Restoration(_Front):
     def __init__(self, original: http.Response, aliases: tuple[Alias, ...], remember: Remember) -> None:
         super().__init__(original)
-        self._aliases, self._remember, self._restorer = aliases, remember, Restorer(aliases)
+        self._aliases, self._remember, self._restorer = aliases, remember, _restorer(aliases)
 
     def _frames(self, event: Any) -> bytes:
-        events = self._restorer.feed(event.data)
+        wire = _parsed(event.data)
         if self._remember and event.event == "message_start":
-            self._remember(self._restorer.id, self._aliases)
-        if events is None:
+            self._remember(as_text(as_object(wire.get("message")).get("id")), self._aliases)
+        events = self._restorer.feed(wire)
+        if events == [wire]:
             return "\n".join([*event.raw, "\n"]).encode()
         return "".join(f"event: {item['type']}\ndata: {json.dumps(item)}\n\n" for item in events).encode()
 

@@ -3,8 +3,6 @@
 from contextlib import suppress
 from typing import Any
 
-import jiter
-
 _ALWAYS_PARSED = 2000
 
 
@@ -20,6 +18,8 @@ class PartialArguments:
 
     def read(self, fragments: list[str], *, has_ended: bool) -> dict[str, Any]:
         """`fragments` are all that have come."""
+        import jiter  # It comes with the SDK, which the commands that read files do without.
+
         new = "".join(fragments[self._taken :]).encode(errors="replace")
         self._taken = len(fragments)
         self._text += new

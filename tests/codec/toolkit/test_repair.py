@@ -175,3 +175,15 @@ def test_any_mapping_will_do_but_only_a_request():
     assert repair(MappingProxyType({**body(), "messages": (HI,)})).body == body(HI)
     with pytest.raises(LoadError, match="messages: a request needs a list"):
         repair({"model": "m"})
+
+
+@pytest.mark.parametrize("value", ["2023-06-01", ["2023-06-01"], ("2023-06-01",)])
+def test_a_header_may_be_a_list_of_its_values(value):
+    body = {
+        "model": "claude-sonnet-4-6",
+        "max_tokens": 9,
+        "temperature": 0.5,
+        "messages": [{"role": "user", "content": "Hi"}],
+    }
+    headers = {"Anthropic-Version": value}
+    assert (len(lint(body)), lint(body, headers=headers), repair(body, headers=headers).headers) == (1, [], {})

@@ -129,10 +129,9 @@ def test_lint_prints_json_if_asked(run):
         ({"requests": BATCH}, "in.json[1] (bad)"),
         (lines(BATCH), "in.json:2 (bad)"),
         ({"params": UNANSWERED}, "in.json (no custom_id)"),
-        ("7", "in.json"),
-        ("[]", "in.json"),
+        (lines([REQUEST, 7]), "in.json:2"),
     ],
-    ids=["lines", "list", "batch", "batch-lines", "no-id", "number", "empty-list"],
+    ids=["lines", "list", "batch", "batch-lines", "no-id", "number"],
 )
 def test_lint_says_which_request_of_a_file_is_at_fault(run, file, place):
     result = run("lint", "--json", file=file)

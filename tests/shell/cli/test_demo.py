@@ -110,3 +110,8 @@ def test_a_live_model_that_never_stops_calling_gets_ten_turns(live):
 
 def test_a_live_models_control_characters_are_shown_as_escapes(live):
     assert "answer: one\n\\u001b[2Jtwo\n" in live(FakeAPI("one\n\x1b[2Jtwo"))[1]
+
+
+def test_without_the_sdk_the_demo_says_what_to_install(run, monkeypatch):
+    monkeypatch.setattr("weft_anthropic._cli.main.find_spec", lambda name: None)
+    assert run("demo") == (2, "", "weft-anthropic: demo needs the SDK; install the package anthropic\n")

@@ -122,11 +122,6 @@ def test_a_name_that_is_no_file_is_status_2(run, name, cause):
     assert run("decode", name) == (2, "", f"weft-anthropic: {name}: {cause}\n")
 
 
-def test_fix_takes_only_one_request(run):
-    message = "weft-anthropic: in.json: must hold one JSON value, and another starts on line 2\n"
-    assert run("fix", file=lines([REQUEST, REQUEST])) == (2, "", message)
-
-
 def assert_ends_in_order(result):
     assert result.status in (0, 1, 2)
     assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", result.out + result.err)

@@ -3,43 +3,41 @@
 import json
 from contextlib import suppress
 
+from weft_codec._api.encoded import Encoded
 from weft_codec._api.names import Alias
 from weft_codec._json import Object, as_list, as_object, as_text, kind_of, parse
+from weft_codec._values.fields import require
 
 
 class Restorer:
-    """For one reply. Whatever it does not understand passes unchanged."""
+    """Undoes the renaming of tools in one reply, as the API's JSON. Whatever it does not understand passes unchanged.
 
-    def __init__(self, aliases: tuple[Alias, ...]) -> None:
-        self.id = ""
-        self._aliases = {alias.wire_name: alias for alias in aliases}
+    `encoded` is the request that the reply answers, from `repair` or `encode`.
+    """
+
+    def __init__(self, encoded: Encoded) -> None:
+        require(encoded, "encoded", Encoded)
+        self._aliases = {alias.wire_name: alias for alias in encoded._aliases}
         self._held: dict[int, tuple[Alias, list[str]]] = {}
 
     def message(self, body: Object) -> Object:
-        self.id = as_text(body.get("id"))
+        """The body of a plain reply, with its calls as their tools were declared."""
+        require(body, "body", dict)
         lists = (key for key in ("content", "incomplete_content") if as_list(body.get(key)))
         return body | {key: list(map(self._block, body[key])) for key in lists}
 
-    def feed(self, data: str) -> list[Object] | None:
-        """The events to send in place of this one, or None to send it as it came."""
-        try:
-            event = as_object(json.loads(data))
-        except (ValueError, RecursionError):
-            return None
-        events = self._restored(event) if kind_of(event) else [event]
-        return None if events == [event] else events
-
-    def _restored(self, event: Object) -> list[Object]:
+    def feed(self, event: Object) -> list[Object]:
+        """The events to pass on in the place of this one. Arguments that change shape are held until they are whole."""
+        require(event, "event", dict)
         index, delta = event.get("index"), as_object(event.get("delta"))
         index = index if type(index) is int else -1
-        match event["type"]:
-            case "message_start":
-                return [{**event, "message": self.message(as_object(event.get("message")))}]
-            case "content_block_start":
-                alias = self._alias_of(block := event.get("content_block"))
-                if alias and (alias.wrapped or alias.keys):
+        match kind_of(event):
+            case "message_start" if isinstance(event.get("message"), dict):
+                return [{**event, "message": self.message(event["message"])}]
+            case "content_block_start" if alias := self._alias_of(event.get("content_block")):
+                if alias.wrapped or alias.keys:
                     self._held[index] = alias, []
-                return [{**event, "content_block": self._block(block)}]
+                return [{**event, "content_block": self._block(event["content_block"])}]
             case "content_block_delta" if index in self._held and kind_of(delta) == "input_json_delta":
                 _, pieces = self._held[index]
                 pieces.append(as_text(delta.get("partial_json")))
