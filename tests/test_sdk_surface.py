@@ -14,8 +14,8 @@ from anthropic.types.beta import message_create_params as beta_create_params
 
 import weft_codec as w
 from tests.codec.decoding import wire
+from weft_codec._api.kinds import BLOCK_KEYS
 from weft_codec._api.to_wire import to_block
-from weft_codec._values.block_keys import BLOCK_KEYS
 
 HI = [{"role": "user", "content": [{"type": "text", "text": "hi"}]}]
 BODY = {"model": "claude-sonnet-4-6", "max_tokens": 9, "messages": HI}

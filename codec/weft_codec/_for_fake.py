@@ -1,6 +1,6 @@
 """What `weft_anthropic.testing` needs of the codec beyond its public names. It stays off the production path."""
 
 from weft_codec._toolkit.rejections import in_the_apis_words
-from weft_codec._toolkit.simulation import cached, positions, within
+from weft_codec._toolkit.simulation import Simulation
 
-__all__ = ["cached", "in_the_apis_words", "positions", "within"]
+__all__ = ["Simulation", "in_the_apis_words"]

@@ -56,7 +56,7 @@ class NotJsonError(TypeError):
         super().__init__(f"{path}: {detail}")
         self.detail, self.path = detail, path
         self.keys: list[str | int] = []
-        """Those that lead to the value, the innermost first."""
+        """The keys that lead to the value, the innermost first."""
 
 
 def freeze(value: object, path: str, depth: int = MAX_DEPTH, *, as_sdk: bool = False) -> Frozen:
@@ -119,7 +119,7 @@ class _Measure:
     def __init__(self, as_sdk: bool) -> None:
         self._as_sdk = as_sdk
         self._sizes: dict[tuple[int, int], int] = {}
-        """They keep a value that is shared many times over from taking exponential time."""
+        """The sizes so far, without which a value that is shared many times over would take exponential time."""
 
     def least_size(self, value: object, room: int) -> int:
         if isinstance(value, str):
@@ -182,7 +182,7 @@ def written(value: Any, write: Callable[[Any], str] = compact) -> bytes:
 
 
 def written_each(values: list[Any]) -> list[bytes]:
-    """One call into C for many small values."""
+    """The JSON of each of many small values, in one call into C."""
     pieces = compact([item for value in values for item in (value, "\0")]).encode()[1:-1].split(b',"\\u0000"')
     if len(pieces) != len(values) + 1:
         return list(map(written, values))
@@ -228,7 +228,7 @@ def _no_constant(name: str) -> NoReturn:
 
 
 def lenient_base64(data: bytes) -> bytes:
-    """In either alphabet, and across line breaks."""
+    """Decodes base64 in either alphabet, and across line breaks."""
     return base64.b64decode(data.replace(b"-", b"+").replace(b"_", b"/"))
 
 

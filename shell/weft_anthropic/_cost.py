@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from weft_codec import ModelFinish, Usage, WeftError
-from weft_codec._for_shell import billed, plain_id
+from weft_codec._for_shell import billed, plain_id, require
 
 # Both hold for every model and every kind of token. genai-prices lacks the first for older models, and the second.
 _BATCH = Decimal("0.5")
@@ -15,10 +15,8 @@ def cost(finish: ModelFinish, *, batch: bool = False) -> Decimal:
 
     Raises WeftError for a model that has no known price.
     """
-    if not isinstance(finish, ModelFinish):
-        raise TypeError(f"finish: must be ModelFinish, not {type(finish).__name__}")
-    if not isinstance(batch, bool):
-        raise TypeError(f"batch: must be bool, not {type(batch).__name__}")
+    require(finish, "finish", ModelFinish)
+    require(batch, "batch", bool)
     raw = finish.raw_usage
     is_fast = raw.get("speed") == "fast"
     tokens = sum((_price(model, usage, is_fast=is_fast) for model, usage in billed(finish)), Decimal())

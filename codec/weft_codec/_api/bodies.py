@@ -44,7 +44,7 @@ def _plain_copy(body: object, root: str) -> Any:
 
 
 def _survey(body: object) -> Survey | None:
-    """None for all that is not plain, small and shallow."""
+    """A quick look at a body. None unless it is plain JSON data, small and shallow."""
     characters, count, is_sendable = 0, 0, True
     for depth, (values, dicts, lists) in enumerate(levels(body)):
         kinds = set(map(type, values))

@@ -98,7 +98,7 @@ class Prefix:
             self._hash.update(written(entry, canonical) if has_file else canonical(entry).encode())
 
     def fingerprint(self, reply: list[Object]) -> Fingerprint:
-        """For a reply that comes next, without the part about compaction."""
+        """The fingerprint of a reply that comes next, without the part about compaction."""
         first = next((block for block in reply if kind_of(block) in THINKING or _resets(block)), {})
         if _resets(first):
             return Fingerprint(self._head.hexdigest()[:32], "")

@@ -6,7 +6,11 @@ from types import MappingProxyType
 from weft_codec._json import Object, as_list, as_object, as_text, kind_of, without
 
 THINKING = frozenset({"thinking", "redacted_thinking"})
-MEDIA = frozenset({"image", "document"})
+PDF = "application/pdf"
+IMAGE_TYPES = frozenset({"image/jpeg", "image/png", "image/gif", "image/webp"})
+FILE_TYPES = MappingProxyType({"image": IMAGE_TYPES, "document": frozenset({PDF})})
+"""Each kind of block that is a file, with the media types that it takes as bytes or by URL."""
+MEDIA = frozenset(FILE_TYPES)
 ATTACHMENTS = MEDIA | {"search_result"}
 CONTAINERS = frozenset({"tool_result", "search_result"})
 """Blocks whose `content` is a list of the caller's blocks."""
@@ -33,6 +37,21 @@ KNOWN_KINDS = _MARKABLE | THINKING | NEVER_MARKED | _SERVER_RESULTS | {"tool_ref
 """The kinds that a check may name. Add a kind here before a check asks for it."""
 _SERVER_RUN = ("web_", "code_execution_", "tool_search_", "advisor_", "mcp_")
 
+_OWN_KEYS = {
+    **dict.fromkeys(MEDIA, ("source",)),
+    "text": ("text", "citations"),
+    "image": ("source", "transformations"),
+    "document": ("source", "title", "context", "citations"),
+    "search_result": ("source", "title", "content", "citations"),
+    "thinking": ("thinking", "signature"),
+    "redacted_thinking": ("data",),
+    "tool_use": ("id", "name", "input", "caller", "toolset_name"),
+    "tool_result": ("tool_use_id", "content", "is_error", "status", "toolset_name"),
+    "tool_reference": ("tool_name",),
+    "browser_state": ("tabs", "state_changes"),
+}
+BLOCK_KEYS = MappingProxyType({kind: frozenset({"type", "cache_control", *keys}) for kind, keys in _OWN_KEYS.items()})
+"""The keys that the API takes on each kind of block that a caller writes."""
 
 TOOLSET = ""
 """Stands for the name of a toolset, which has none, and whose tools' names we do not know."""
@@ -45,12 +64,25 @@ def blocks_of(content: object) -> list[Object]:
     return [as_object(block) for block in as_list(content)]
 
 
+def block_type(media_type: str) -> str:
+    """The kind of block for a file. One that the API does not take gets the nearest kind, for the rules to find."""
+    nearest = "image" if media_type.startswith("image/") else "document"
+    return next((kind for kind, types in FILE_TYPES.items() if media_type in types), nearest)
+
+
 def is_server_result(kind: str) -> bool:
     return kind.endswith("_tool_result")
 
 
 def is_server_block(kind: str) -> bool:
     return kind in SERVER_CALLS or kind == "compaction" or is_server_result(kind)
+
+
+def server_id(block: Object) -> str | None:
+    """The id that a server's call shares with its result. None for any other block."""
+    if kind_of(block) in SERVER_CALLS:
+        return as_text(block.get("id"))
+    return as_text(block.get("tool_use_id")) if is_server_result(kind_of(block)) else None
 
 
 def is_misplaced(place: str, kind: str) -> bool:

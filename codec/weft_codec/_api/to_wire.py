@@ -2,12 +2,12 @@
 
 from typing import assert_never
 
-from weft_codec._api.kinds import CONTAINERS, THINKING
+from weft_codec._api.kinds import CONTAINERS, FILE_TYPES, THINKING, block_type
 from weft_codec._json import Object, without
 from weft_codec._values.borrowed import misnamed_schema
 from weft_codec._values.fields import Cache
 from weft_codec._values.from_wire import from_block
-from weft_codec._values.media import ANY_IMAGE, IMAGE_TYPES, PDF, PLAIN_TEXT, block_type, essence, inline_source
+from weft_codec._values.media import ANY_IMAGE, PLAIN_TEXT, essence, inline_source
 from weft_codec._values.parts import (
     FilePart,
     OpaquePart,
@@ -22,7 +22,7 @@ from weft_codec._values.parts import (
 from weft_codec._values.tools import ServerTool, Tool
 
 _REPAIRABLE = THINKING | CONTAINERS | {"text", "tool_use"}
-_REMOTE_TYPES = IMAGE_TYPES | {ANY_IMAGE, PDF}
+_REMOTE_TYPES = {ANY_IMAGE}.union(*FILE_TYPES.values())
 
 
 def marker(cache: Cache) -> Object:

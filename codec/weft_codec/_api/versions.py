@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 
-from weft_codec._api.kinds import blocks_of
+from weft_codec._api.kinds import MEDIA, blocks_of
 from weft_codec._json import Object, as_list, as_object, as_text, kind_of
 from weft_codec._values.profiles import ModelProfile, Platform
 
@@ -61,7 +61,7 @@ _BETAS_BY_MESSAGE_KEY = (
 
 BLOCKS_WITH_BETAS = (
     *("compaction", "container_upload", "tool_addition", "tool_removal", "fallback"),
-    *("image", "document", "server_tool_use", "advisor_tool_result"),
+    *(*MEDIA, "server_tool_use", "advisor_tool_result"),
 )
 """The kinds of block that may need one."""
 
@@ -116,7 +116,7 @@ def budget_may_exceed_max_tokens(betas: list[str]) -> bool:
 
 
 def output_limit(profile: ModelProfile, betas: list[str]) -> int | None:
-    """None where it is not known, as under the betas that raise it."""
+    """The most tokens that the model writes. None if that is not known, as under the betas that raise it."""
     return None if any(beta.startswith("output-") for beta in betas) else profile.max_output
 
 
@@ -145,7 +145,7 @@ def betas_for_display(body: Object) -> list[str]:
 
 
 def betas_for_tag(block: Object) -> Iterator[str]:
-    """Those without which the API is known to reject the block."""
+    """The betas without which the API is known to reject the block."""
     kind, tool = kind_of(block), as_object(block.get("tool"))
     if kind == "advisor_tool_result" or (kind, block.get("name")) == ("server_tool_use", "advisor"):
         yield _ADVISOR

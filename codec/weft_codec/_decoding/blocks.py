@@ -104,7 +104,7 @@ class ReplyBlock:
 
     @property
     def fragments(self) -> list[str]:
-        """Of a call's arguments. It grows as they come."""
+        """The fragments of a call's arguments. The list grows as they come."""
         return self._pieces.get("partial_json", [])
 
     def own_args(self, args: Object) -> Object:

@@ -27,7 +27,7 @@ _OVERFLOW = re.compile(
     r"|context[_ ]?(window|length|size)[_ ]?exceeded|max_prompt_tokens_exceeded|prompt token count of \d+ exceeds",
     re.IGNORECASE,
 )
-"""In the words of Anthropic, Bedrock, Vertex, vLLM, llama.cpp, LiteLLM, Kimi, oMLX and Copilot."""
+"""An overflow in the words of Anthropic, Bedrock, Vertex, vLLM, llama.cpp, LiteLLM, Kimi, oMLX and Copilot."""
 _FIGURES = (
     r"(?P<tokens>\d+) \+ (?P<reply>\d+) > (?P<limit>\d+)",
     r"(?P<tokens>\d+) tokens > (?P<limit>\d+)",
@@ -39,7 +39,7 @@ _MOST_GATEWAYS = 4
 _LITELLM = re.compile(
     r"^(litellm\.(?!Context)\w+: )+(\w+Exception[\w ]*- )?|\s*(Received Model Group=|LiteLLM Retried:).*", re.DOTALL
 )
-"""Its words before and after the API's. Its name for an overflow stays."""
+"""The words that LiteLLM puts before and after the API's, apart from its name for an overflow."""
 _API_PATH = re.compile(r"(messages|tools|system|output_config)\.\S+: ")
 """A message that begins so is the API's own, and any JSON in it is the caller's."""
 
@@ -92,7 +92,7 @@ class StatusError(WeftError):
         self.code = code
         self._wording = message
         self._all_wordings = message
-        """With the words of each gateway, which alone may say that a guardrail has struck."""
+        """The API's words and each gateway's. Only a gateway's may say that a guardrail has struck."""
         self._details: Object = {}
         self._is_json = True
 
@@ -127,6 +127,7 @@ def decode_error(status: int, body: object, headers: Mapping[str, str] | None = 
     advice = header(headers, "x-should-retry")
     # A 429 speaks of too many tokens as well, and passes with time.
     overflows = status in (400, 413) and error_type != "request_too_large" and _OVERFLOW.search(all_wordings)
+    # The SDK's documented policy.
     passes = advice == "true" or (advice != "false" and (status in (408, 409, 429) or status >= 500))
     error = (ContextOverflowError if overflows else StatusError)(
         f"The API answered {status}: {message!r}",
@@ -153,13 +154,13 @@ def is_error(event: Object) -> bool:
 
 
 def is_transient(body: object) -> bool:
-    """For an error that has no status: one in a stream, or in a batch's results."""
+    """Whether a retry may help after an error without a status, in a stream or in a batch's results."""
     kind, _, details = read_error(body)
     return (kind or "").lower() in _TRANSIENT_TYPES and not is_spend_cap(details)
 
 
 def is_transient_entry(entry: object) -> bool:
-    """For an entry of a batch's results, or its `result`, or the error in that."""
+    """Whether a retry may help an entry of a batch's results. It also takes the entry's `result`, or its error."""
     result = as_object(from_sdk(entry))
     result = as_object(result.get("result")) or result
     if kind_of(result) == "errored":
@@ -168,7 +169,7 @@ def is_transient_entry(entry: object) -> bool:
 
 
 def is_spend_cap(details: Object) -> bool:
-    """It comes as a rate limit, but lasts until someone raises the cap."""
+    """A spend cap comes as a rate limit, but lasts until someone raises the cap."""
     return as_text(details.get("error_code")).endswith("_spend_limit_reached")
 
 

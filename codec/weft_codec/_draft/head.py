@@ -30,7 +30,7 @@ class Head:
         return merged(self.settings, self.overrides)
 
     def set(self, **keys: object) -> None:
-        """None removes a key."""
+        """Sets these settings, and removes each one whose value is None."""
         gone = [key for key, value in keys.items() if value is None]
         self.settings = {key: value for key, value in (self.settings | keys).items() if key not in gone}
 

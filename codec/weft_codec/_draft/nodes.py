@@ -7,10 +7,10 @@ import attrs
 
 from weft_codec._api.kinds import blocks_of
 from weft_codec._json import Object, without, written
-from weft_codec._values.lines import missing
+from weft_codec._values.placeholders import missing
 
 EDITED: Any = object()
-"""In place of the JSON that a node came as."""
+"""The `given` of a node that a rule has changed or made."""
 
 
 @attrs.define(eq=False)
@@ -30,19 +30,19 @@ class Block:
     is_string: bool = False
     """Whether it came as a bare string, and not as a block in a list."""
     stands_for: tuple[str, ...] = ()
-    """For a line, the kinds of the block that was left out and of those inside it."""
+    """For a placeholder, the kinds of the block that was left out and of those inside it."""
 
     @property
-    def is_line(self) -> bool:
+    def is_placeholder(self) -> bool:
         return bool(self.stands_for)
 
-    def as_line(self, text: str) -> "Block":
+    def as_placeholder(self, text: str) -> "Block":
         """The one way to leave content out. The citations that this makes stale are stripped later."""
         kinds = tuple(block.kind for block in walk([self]))
         return Block("text", {"type": "text", "text": text}, self.path, self.place, self.serial, stands_for=kinds)
 
     def left_out(self, why: str) -> "Block":
-        return self.as_line(missing(self.json, why))
+        return self.as_placeholder(missing(self.json, why))
 
     def with_json(self, json: Object) -> "Block":
         return Block(self.kind, json, self.path, self.place, self.serial, self.inner, stands_for=self.stands_for)

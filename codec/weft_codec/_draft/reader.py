@@ -18,7 +18,7 @@ class Marker:
     control: object
 
 
-class Reader:
+class BlockReader:
     """Makes blocks of JSON of any shape, and takes note of what it meets."""
 
     def __init__(self, serial: int = 0) -> None:

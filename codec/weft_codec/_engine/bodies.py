@@ -13,7 +13,7 @@ from weft_codec._api.versions import (
 )
 from weft_codec._draft.head import Head
 from weft_codec._draft.nodes import Block, DraftMessage, Exchange, exchanges, walk
-from weft_codec._draft.reader import Marker, Reader
+from weft_codec._draft.reader import BlockReader, Marker
 from weft_codec._draft.traits import Trait
 from weft_codec._engine import fold
 from weft_codec._errors import EncodeError, LoadError
@@ -73,7 +73,7 @@ def reviewed(body: Object, survey: Survey, review: Review) -> Object:
         body = _sendable(body, review)
     body = settings.without_nulls(settings.with_integers(body, review), review)
     body = rejected_keys.with_moved_markers(body, review)
-    reader = Reader()
+    reader = BlockReader()
     reader.kinds.add(Trait.UNCHECKED_BLOCK)
     head = _head(body, reader)
     given_system, given_tools = head.system, head.tools
@@ -127,14 +127,14 @@ def _sendable(body: Object, review: Review) -> Object:
     return result
 
 
-def _head(body: Object, reader: Reader) -> Head:
+def _head(body: Object, reader: BlockReader) -> Head:
     given = without(body, "system", "tools", "messages")
     paths = {key: key for key in given} | {"effort": "output_config.effort"}
     tools = reader.content(as_list(body.get("tools")), "tools", "tools")
     return Head(given, paths, effort_of(body), tools, reader.content(body.get("system"), "system", "prompt"))
 
 
-def _message(given: Any, index: int, reader: Reader) -> DraftMessage:
+def _message(given: Any, index: int, reader: BlockReader) -> DraftMessage:
     json, path = as_object(given), f"messages[{index}]"
     role, content = as_text(json.get("role")), json.get("content")
     fields = {} if len(json) == 2 and "content" in json and role else without(json, "role", "content")

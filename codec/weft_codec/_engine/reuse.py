@@ -29,7 +29,7 @@ from weft_codec._values.request import ModelRequest
 from weft_codec._values.tools import Tool
 
 _FIRST_SERIAL = 1 << 40
-"""Of the messages, so that theirs do not depend on the size of the prompt."""
+"""The serial of the first block in the messages. It is fixed, so that no serial depends on the prompt's size."""
 
 
 def _are(references: Sequence[Callable[[], object]], values: Sequence[object]) -> bool:
@@ -68,7 +68,7 @@ class Prompt:
     sources: list[weakref.ref[Any]]
     head: Head
     digest: bytes
-    """Of its JSON."""
+    """The hash of the prompt's JSON."""
     hoisted: int
     aliases: tuple[Alias, ...]
     size: int
@@ -173,7 +173,7 @@ class Checked:
 
 class Checkpoints(NamedTuple):
     kept: Checked
-    """For the next turn. It leaves out the last exchange."""
+    """The work to reuse on the next turn. It leaves out the last exchange."""
     base: Checked
     """What `whole` was extended from."""
     whole: Checked

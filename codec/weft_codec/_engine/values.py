@@ -10,7 +10,7 @@ from weft_codec._api.kinds import MEDIA
 from weft_codec._api.to_wire import to_block, to_definition
 from weft_codec._draft import nodes
 from weft_codec._draft.nodes import Block
-from weft_codec._draft.reader import Marker, Reader
+from weft_codec._draft.reader import BlockReader, Marker
 from weft_codec._draft.traits import Trait
 from weft_codec._errors import EncodeError, LoadError
 from weft_codec._json import MAX_BYTES, Frozen, Object, wire_size, without, written, written_each
@@ -24,7 +24,7 @@ from weft_codec._values.parts import OpaquePart, Part, TextPart, ToolCallPart, T
 from weft_codec._values.request import ModelRequest
 
 
-class ValueReader(Reader):
+class ValueReader(BlockReader):
     """Takes each cache marker off its block, and leaves nothing that cannot be serialised."""
 
     def __init__(self, review: Review, serial: int = 0, size: int = 0) -> None:
@@ -52,7 +52,7 @@ class ValueReader(Reader):
         try:
             pieces = written_each(given) if self.kinds.isdisjoint(MEDIA) else list(map(written, given))
         except ValueError:
-            pieces = [self._mended(message) for message in messages]
+            pieces = [self._sendable_bytes(message) for message in messages]
         for message, piece in zip(messages, pieces, strict=True):
             message.given_bytes = piece
         return messages
@@ -80,7 +80,7 @@ class ValueReader(Reader):
         message.is_from_tools = value.role == "tool"
         return message
 
-    def _mended(self, message: nodes.DraftMessage) -> bytes:
+    def _sendable_bytes(self, message: nodes.DraftMessage) -> bytes:
         with suppress(ValueError):
             return written(message.given)
         self.review.rank = Stage.SENDABLE
@@ -89,7 +89,7 @@ class ValueReader(Reader):
         return b""
 
     def _grow(self, amount: int) -> None:
-        """Known before a value is rendered: one large value many times over would exhaust the memory."""
+        """Counts a value before it is rendered, since one large value many times over would exhaust the memory."""
         self.size += amount
         if self.size > MAX_BYTES:
             self.review.refusal = None

@@ -41,7 +41,7 @@ def _wire_role(message: Message) -> str:
 
 
 class _Origin:
-    """Turns the repaired JSON back into values. JSON that the mend did not touch is still the same object."""
+    """Turns the repaired JSON back into values. JSON that the plan did not touch is still the same object."""
 
     def __init__(self, messages: list[Message], given: list[Object]) -> None:
         self._messages, self._given = messages, given

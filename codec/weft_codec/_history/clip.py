@@ -6,7 +6,14 @@ from typing import TypeAlias
 
 import attrs
 
-from weft_codec._history.parts import Location, document_text, line_for, parts_of, replaced, without_stale_citations
+from weft_codec._history.parts import (
+    Location,
+    document_text,
+    parts_of,
+    placeholder_for,
+    replaced,
+    without_stale_citations,
+)
 from weft_codec._values.messages import Message
 from weft_codec._values.parts import FilePart, Part, ResultPart, SearchResultPart, TextPart, ToolResultPart
 
@@ -14,7 +21,7 @@ Measure: TypeAlias = Callable[[Part], float]
 """The size of a part, in tokens or in any other unit."""
 
 _SHORTEST = 100
-"""In characters. To cut a shorter text would save less than the line in it takes."""
+"""The fewest characters that are worth cutting, since the placeholder takes room too."""
 
 
 def results_in(messages: Sequence[Message], indexes: range) -> dict[Location, ToolResultPart]:
@@ -31,7 +38,7 @@ def with_clipped(messages: Sequence[Message], results: Mapping[Location, ToolRes
 
 
 def clipped(results: Mapping[Location, ToolResultPart], room: float, size: Measure) -> dict[Location, ToolResultPart]:
-    """Those of the results that must change for all of them to fit in `room`. Small ones stay whole."""
+    """Shorter forms of the large results, so that all of the results fit in `room`."""
     pieces = {location: _pieces(result) for location, result in results.items()}
     texts = [piece for each in pieces.values() for piece in each if isinstance(piece, TextPart)]
     room -= sum(size(attrs.evolve(result, content="")) for result in results.values())
@@ -41,9 +48,9 @@ def clipped(results: Mapping[Location, ToolResultPart], room: float, size: Measu
     for each in reversed(pieces.values()):
         for at, piece in reversed(list(enumerate(each))):
             if not isinstance(piece, TextPart):
-                line = line_for(piece, "it did not fit")
-                if size(piece) > max(room - for_text, size(line)):
-                    each[at] = line
+                placeholder = placeholder_for(piece, "it did not fit")
+                if size(piece) > max(room - for_text, size(placeholder)):
+                    each[at] = placeholder
                 room -= size(each[at])
 
     share = _fair_share(list(map(size, texts)), room)
@@ -60,7 +67,7 @@ def clipped(results: Mapping[Location, ToolResultPart], room: float, size: Measu
 
 
 def _pieces(result: ToolResultPart) -> list[ResultPart]:
-    """Its content, with each run of what can be read as text joined into one text."""
+    """A result's content, with each run of text, search results and text files joined into one text."""
     if isinstance(result.content, str):
         return [TextPart(result.content)]
     pieces: list[ResultPart] = []
@@ -96,6 +103,6 @@ def shortened(part: TextPart, most: float, size: Measure) -> TextPart:
         # The ends may be denser than the middle, so one step is not always enough.
         kept = max(int(kept * 0.98 * most / size(part)), 0)
         start, end = text[: kept - kept // 2], text[len(text) - kept // 2 :]
-        # "At least", since the part that goes may hold the line of an earlier clipping.
+        # "At least", since the part that goes may hold the placeholder of an earlier clipping.
         part = TextPart(f"{start}\n(at least {len(text) - kept:,} characters left out here: they did not fit)\n{end}")
     return part

@@ -9,11 +9,10 @@ import attrs
 
 from weft_codec._api.kinds import KNOWN_KINDS, is_server_result
 from weft_codec._errors import LoadError
-from weft_codec._history.parts import line_for
+from weft_codec._history.parts import placeholder_for
 from weft_codec._json import MAX_BODY_DEPTH, Object, as_object, as_text, freeze, kind_of, no_warnings, step, without
 from weft_codec._values.fields import cache_of
 from weft_codec._values.from_wire import from_block
-from weft_codec._values.lines import author, is_content, missing
 from weft_codec._values.messages import Message
 from weft_codec._values.notes import Note
 from weft_codec._values.openai_files import INPUT_FILES, is_held_by_openai, read_file, read_image, read_input, text_at
@@ -27,6 +26,7 @@ from weft_codec._values.parts import (
     ToolCallPart,
     ToolResultPart,
 )
+from weft_codec._values.placeholders import author, is_content, missing
 from weft_codec._values.storage import loading
 
 _KEYS = {
@@ -37,7 +37,7 @@ _KEYS = {
 }
 """For each role, what is carried beside the content."""
 _CONTENT_KEYS = ("audio", "images", "refusal", "tool_calls", "function_call")
-"""The keys of a message that need a line where its role cannot carry them."""
+"""The keys of a message that need a placeholder where its role cannot carry them."""
 _NOT_TAKEN = "Claude cannot take it"
 _THOUGHTS = (ReasoningPart, RedactedReasoningPart)
 
@@ -111,7 +111,7 @@ class _Reader:
         parts = self._content(item.get("content"), f"{path}.content")
         for key in _CONTENT_KEYS:
             if item.get(key) and key not in _KEYS[role]:
-                _add_line(parts, TextPart(missing({"type": key}, _NOT_TAKEN)))
+                _add_placeholder(parts, TextPart(missing({"type": key}, _NOT_TAKEN)))
         if role == "assistant":
             parts = self._reply(item, parts, path)
         elif role in ("tool", "function"):
@@ -164,7 +164,9 @@ class _Reader:
         else:
             call_id = text_at(item, "tool_call_id", path)
         said = (part for part in parts if not isinstance(part, _THOUGHTS))
-        content = [part if isinstance(part, get_args(ResultPart)) else line_for(part, _NOT_TAKEN) for part in said]
+        content = [
+            part if isinstance(part, get_args(ResultPart)) else placeholder_for(part, _NOT_TAKEN) for part in said
+        ]
         if content != parts:
             self._lose(f"{path}.content", "left out: a result cannot hold thinking, a call or another result")
         is_text = not isinstance(item.get("content"), (list, tuple)) and len(parts) == bool(item.get("content"))
@@ -184,7 +186,7 @@ class _Reader:
             if part := self._part(block, at):
                 parts.append(part)
             elif is_content(kind_of(block)):
-                _add_line(parts, TextPart(missing({"type": block["type"]}, _NOT_TAKEN), cache=cache_of(block)))
+                _add_placeholder(parts, TextPart(missing({"type": block["type"]}, _NOT_TAKEN), cache=cache_of(block)))
         return parts
 
     def _part(self, block: Object, path: str) -> Part | None:
@@ -199,7 +201,7 @@ class _Reader:
             return attrs.evolve(read(block.get(kind), f"{path}.{kind}"), cache=cache_of(block))
         if kind in INPUT_FILES:
             carried = ("type", "image_url", "file_data", "file_id", "file_url", "filename")
-            self._lose_others(block, path, *carried, *(["detail"] if block.get("detail") == "auto" else []))
+            self._lose_others(without(block, "detail") if block.get("detail") == "auto" else block, path, *carried)
             return attrs.evolve(self._checked(read_input(block, path), path), cache=cache_of(block))
         if kind == "reasoning" and "reasoning" in block:  # LangChain's standard form of thinking.
             return ReasoningPart(
@@ -230,9 +232,9 @@ class _Reader:
         return part
 
 
-def _add_line(parts: list[Part], line: TextPart) -> None:
+def _add_placeholder(parts: list[Part], placeholder: TextPart) -> None:
     """The API can reject a reply in which text follows a call."""
-    parts.insert(next((at for at, part in enumerate(parts) if isinstance(part, ToolCallPart)), len(parts)), line)
+    parts.insert(next((at for at, part in enumerate(parts) if isinstance(part, ToolCallPart)), len(parts)), placeholder)
 
 
 def _made_up_id(path: str) -> str:

@@ -1,17 +1,17 @@
-"""The line that stands where messages were dropped, and the places where it cannot stand."""
+"""The placeholder that stands where messages were dropped, and the places where it cannot stand."""
 
 from collections.abc import Sequence
 
 from weft_codec._api.kinds import SERVER_CALLS, is_programmatic, is_server_result
 from weft_codec._json import as_text, kind_of
-from weft_codec._values.lines import GAP
 from weft_codec._values.messages import Message, user
 from weft_codec._values.parts import OpaquePart, ToolCallPart, ToolResultPart
+from weft_codec._values.placeholders import GAP
 
-GAP_LINE = user(GAP)
+GAP_MESSAGE = user(GAP)
 
 
-def is_gap_line(message: Message) -> bool:
+def is_gap(message: Message) -> bool:
     return message.role == "user" and len(message.content) == 1 and message.text == GAP
 
 
@@ -22,7 +22,7 @@ def answers(message: Message) -> bool:
 def earliest_places(messages: Sequence[Message], exchange: dict[int, range]) -> dict[int, int]:
     """For each message that a server's call is waiting for or across, the start of the reply that made the call.
 
-    A user's message in between would abandon the call, so the line goes before that reply.
+    A user's message in between would abandon the call, so the placeholder goes before that reply.
     """
     calls: dict[str, int] = {}
     ends: dict[int, int] = {}

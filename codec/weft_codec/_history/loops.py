@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import attrs
 
-from weft_codec._history.gaps import is_gap_line
+from weft_codec._history.gaps import is_gap
 from weft_codec._history.parts import Location, kind_of_part, replaced, without_stale_citations
 from weft_codec._history.turns import (
     REFUSED,
@@ -17,9 +17,9 @@ from weft_codec._history.turns import (
     reply_in,
 )
 from weft_codec._values.fields import tuple_of
-from weft_codec._values.lines import REFUSED_REPLY, REFUSED_RESULT
 from weft_codec._values.messages import Message, tool_results
 from weft_codec._values.parts import ToolCallPart, ToolResultPart
+from weft_codec._values.placeholders import REFUSED_REPLY, REFUSED_RESULT
 
 
 def open_calls(messages: Iterable[Message]) -> list[ToolCallPart]:
@@ -65,7 +65,7 @@ def _results(message: Message) -> list[ToolResultPart]:
 def _stays(message: Message) -> bool:
     if message.role == "assistant":
         return is_whole_reply(message) or not message.content
-    return message.role == "system" or is_gap_line(message)
+    return message.role == "system" or is_gap(message)
 
 
 def _placeholders(message: Message) -> list[Message]:

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import attrs
 
 from weft_codec._api.citations import SEARCH, Sources
+from weft_codec._api.kinds import block_type
 from weft_codec._api.to_wire import to_block
 from weft_codec._json import kind_of
-from weft_codec._values.lines import missing, missing_file
-from weft_codec._values.media import block_type, essence, is_text, text_of
+from weft_codec._values.media import essence, is_text, text_of
 from weft_codec._values.messages import Message
 from weft_codec._values.parts import FilePart, OpaquePart, Part, SearchResultPart, TextPart, ToolResultPart
+from weft_codec._values.placeholders import missing, missing_file
 
 
 class Location(NamedTuple):
@@ -47,14 +48,14 @@ def kind_of_part(part: Part) -> str:
 
 
 def last_reply(messages: Sequence[Message]) -> int:
-    """Its index, or -1. The model has seen all that comes before it. A prefill or an empty message is no reply."""
+    """The index of the last reply, or -1. A prefill or an empty message is no reply."""
     replies = [at for at, message in enumerate(messages) if message.role == "assistant" and message.content]
     if replies and replies[-1] == len(messages) - 1 and not messages[-1].paused:
         replies.pop()
     return replies[-1] if replies else -1
 
 
-def line_for(part: Part, why: str) -> TextPart:
+def placeholder_for(part: Part, why: str) -> TextPart:
     """The text that is sent in its place."""
     if isinstance(part, FilePart):
         text = missing_file(kind_of_part(part), part.url or part.file_id or "", part.title or "", why)
@@ -80,9 +81,11 @@ def replaced(messages: Sequence[Message], changes: Mapping[Location, Part]) -> l
 
 def without_stale_citations(messages: Sequence[Message], gone: set[Location]) -> dict[Location, Part]:
     """The changes that strip each citation whose source goes or moves up. `gone` names parts, or whole messages."""
+    if not gone:
+        return {}
     sources = Sources()
     changes: dict[Location, Part] = {}
-    for location, part in parts_of(messages) if gone else ():
+    for location, part in parts_of(messages):
         kind = kind_of_part(part)
         if location in gone or Location(location.message) in gone:
             sources.lose(kind)

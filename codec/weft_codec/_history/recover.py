@@ -29,7 +29,7 @@ from weft_codec._values.request import ModelRequest
 
 _BY_PATH = (FixKind.FILE, FixKind.THINKING, FixKind.PLAIN)
 _OF_THE_MODEL = RENAMING | {"system-role-unsupported", "system-role-position"}
-"""These fit a request to one model, so their fixes must not be stored."""
+"""The rules that fit a request to one model. Their fixes must not be stored."""
 
 
 def recover(error: BaseException, request: ModelRequest, options: Options) -> tuple[list[Message], tuple[Note, ...]]:

@@ -9,14 +9,14 @@ from weft_codec._api.kinds import ATTACHMENTS, MEDIA
 from weft_codec._api.to_wire import to_block, to_definition
 from weft_codec._history.clip import Measure, clipped, results_in, shortened, with_clipped
 from weft_codec._history.cuts import Cuts
-from weft_codec._history.gaps import is_gap_line
+from weft_codec._history.gaps import is_gap
 from weft_codec._history.parts import (
     Location,
     kind_of_part,
     last_reply,
-    line_for,
     parts_of,
     path_of,
+    placeholder_for,
     replaced,
     without_stale_citations,
 )
@@ -33,11 +33,11 @@ from weft_codec._values.request import ModelRequest
 Outcome: TypeAlias = tuple[list[Message], list[Note]]
 
 _TOO_LARGE = "it did not fit"
-_FEWER_IMAGES = Note("history-trimmed", "messages", "a line of text stands in for each of the oldest images")
+_FEWER_IMAGES = Note("history-trimmed", "messages", "a placeholder stands in for each of the oldest images")
 _MARGIN = 0.9
-"""Of the room, what a shortened history may take."""
+"""The share of the room that a shortened history may take."""
 _DOUBT = 0.95
-"""Of the limit, the share past which the prompt is taken for the cause. Shares come from an estimate."""
+"""If the prompt takes more than this share of the limit, it is the cause. The share allows for the estimate's error."""
 _OVERESTIMATE = 2
 """How many tokens of the estimate are taken to free one of the API's."""
 
@@ -45,9 +45,9 @@ _OVERESTIMATE = 2
 def without_files(messages: Sequence[Message], locations: Collection[Location], why: str) -> Outcome:
     gone = set(locations)
     changes: dict[Location, Part] = {
-        location: line_for(part, why) for location, part in parts_of(messages) if location in gone
+        location: placeholder_for(part, why) for location, part in parts_of(messages) if location in gone
     }
-    notes = [Note("file-rejected", path_of(location), "a line of text stands in for the file") for location in changes]
+    notes = [Note("file-rejected", path_of(location), "a placeholder stands in for the file") for location in changes]
     return replaced(messages, changes | without_stale_citations(messages, gone)), notes
 
 
@@ -55,7 +55,7 @@ def trimmed(messages: list[Message], budget: float, count: Callable[[Message], f
     kept = trim(messages, max_tokens=max(int(budget), 0), count=count)
     if kept == messages:
         return messages, []
-    removed = sum(not is_gap_line(m) for m in messages) - sum(not is_gap_line(m) for m in kept)
+    removed = sum(not is_gap(m) for m in messages) - sum(not is_gap(m) for m in kept)
     detail = f"{removed} of the oldest messages were removed" if removed else "a tool's output was cut short"
     return kept, [Note("history-trimmed", "messages", detail)]
 
@@ -103,7 +103,7 @@ class _Unit:
         return self.least_clipped / 5
 
     def prompt(self, request: ModelRequest) -> float:
-        """Of the system prompt and the tools."""
+        """The size of the system prompt and the tools."""
         system = [TextPart(request.system)] if isinstance(request.system, str) else request.system
         tools = [OpaquePart({**to_definition(tool), "type": "tool"}) for tool in request.tools]
         return sum(map(self.part, [*system, *tools]))
@@ -170,7 +170,7 @@ def _size(messages: list[Message], unit: _Unit) -> float:
     if unit is not _TOKENS:
         return sum(map(unit.message, messages))
     cuts = Cuts(messages)
-    return sum(unit.message(messages[at]) for at in cuts.kept(cuts.allowed[0]) if at != cuts.line)
+    return sum(unit.message(messages[at]) for at in cuts.kept(cuts.allowed[0]) if at != cuts.gap)
 
 
 def _least_size(messages: list[Message], unit: _Unit) -> float:
@@ -246,7 +246,7 @@ def _with_short_results(messages: list[Message], unit: _Unit, room: float) -> Ou
 
 
 def _without_giants(messages: list[Message], unit: _Unit, room: float) -> Outcome:
-    """Without the results, the files and the older texts that could never fit."""
+    """Shortens or replaces each result, file and older text that could not fit even alone."""
     messages, notes = _with_short_results(messages, unit, room)
     spare = _spare_parts(messages, unit)
     # The API shrinks an image, so none has too many tokens.

@@ -3,12 +3,12 @@
 import base64
 from collections.abc import Iterable, Sequence
 
+from weft_codec._api.kinds import PDF
 from weft_codec._api.to_wire import to_block
-from weft_codec._history.parts import document_text, kind_of_part, line_for
+from weft_codec._history.parts import document_text, kind_of_part, placeholder_for
 from weft_codec._json import Object, as_text
 from weft_codec._values.fields import tuple_of
-from weft_codec._values.lines import FAILED, is_content, missing_output
-from weft_codec._values.media import PDF, essence, sniffed_type
+from weft_codec._values.media import essence, sniffed_type
 from weft_codec._values.messages import Message
 from weft_codec._values.notes import Note
 from weft_codec._values.openai_files import UNNAMED_PDF
@@ -23,6 +23,7 @@ from weft_codec._values.parts import (
     ToolCallPart,
     ToolResultPart,
 )
+from weft_codec._values.placeholders import FAILED, is_content, missing_output
 
 _NO_PLACE = "left out: the OpenAI format has no place for it here"
 _WHY = "the format of this history cannot hold it"
@@ -53,7 +54,7 @@ class _Writer:
         self.messages: list[Object] = []
         self.notes: list[Note] = []
         self._files: list[Object] = []
-        """The files and lines of the last results. They wait, since nothing may stand between one reply's results."""
+        """The files and placeholders of the last results. Nothing may stand between one reply's results."""
 
     def _lose(self, path: str, what: str = _NO_PLACE) -> None:
         self.notes.append(Note("not-converted", path, what))
@@ -140,13 +141,13 @@ class _Writer:
         if isinstance(part, OpaquePart) and kind_of_part(part) == "compaction":
             self._lose(path, "a compaction became plain text")
             return [{"type": "text", "text": summary}] if (summary := as_text(part.block.get("content"))) else []
-        return self._line(part, path)
+        return self._placeholder(part, path)
 
-    def _line(self, part: Part, path: str) -> list[Object]:
+    def _placeholder(self, part: Part, path: str) -> list[Object]:
         self._lose(path)
         if isinstance(part, (ReasoningPart, RedactedReasoningPart)) or not is_content(kind_of_part(part)):
             return []
-        return [{"type": "text", "text": line_for(part, _WHY).text}]
+        return [{"type": "text", "text": placeholder_for(part, _WHY).text}]
 
     def _file(self, part: FilePart, path: str) -> list[Object]:
         """OpenAI takes images and PDFs as files, and no other kind."""
@@ -162,7 +163,7 @@ class _Writer:
             self._lose_fields(part, path, "title", "context", "citations")
             return [{"type": "image_url", "image_url": {"url": url}}]
         if media_type != PDF or part.url:
-            return self._line(part, path)
+            return self._placeholder(part, path)
         self._lose_fields(part, path, "context", "citations")
         if part.file_id:
             file = {"file_id": part.file_id, "filename": part.title} if part.title else {"file_id": part.file_id}

@@ -29,7 +29,7 @@ _PAGE = 3500
 _BYTES_A_PAGE = 50_000
 _UNSEEN_PAGES = 10
 _DENSE = (string.digits + string.ascii_uppercase + string.punctuation + "\n").encode()
-"""These are often a token each. Capitals are rare in prose, and common in base64."""
+"""The characters that are often a token each. Capitals are rare in prose, and common in base64."""
 _SURCHARGES = (
     (bytes([*range(0xC2, 0xD0), *range(0xD2, 0xE0)]), 2),  # Greek, Hebrew, Arabic and accents, but not Cyrillic
     (bytes(range(0xE0, 0xF0)), 4),  # Chinese, Japanese, Korean and the scripts of India

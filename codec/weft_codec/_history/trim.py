@@ -10,19 +10,19 @@ from weft_codec._api.images import images_to_drop
 from weft_codec._errors import EncodeError
 from weft_codec._history.clip import clipped, results_in, with_clipped
 from weft_codec._history.cuts import Cuts
-from weft_codec._history.gaps import GAP_LINE
+from weft_codec._history.gaps import GAP_MESSAGE
 from weft_codec._history.parts import (
     Location,
     kind_of_part,
     last_reply,
-    line_for,
     parts_of,
+    placeholder_for,
     replaced,
     without_stale_citations,
 )
 from weft_codec._history.tokens import estimate, part_tokens
 from weft_codec._history.turns import exchanges_of
-from weft_codec._values.fields import tuple_of
+from weft_codec._values.fields import require, tuple_of
 from weft_codec._values.messages import Message, tool_results
 from weft_codec._values.parts import ToolResultPart
 
@@ -59,10 +59,10 @@ def trim(
     if sum(sizes) <= max_tokens:
         return result
     room = max(max_tokens / 2, LEAST_CLIPPED)
-    last_sizes, line_size = None, _checked(count(GAP_LINE), len(result))
+    last_sizes, gap_size = None, _checked(count(GAP_MESSAGE), len(result))
     while True:
         shorter, shorter_sizes = _with_short_results(result, sizes, room, count)
-        shorter_sizes.append(line_size)
+        shorter_sizes.append(gap_size)
         if shorter_sizes != last_sizes:
             kept, last_sizes = _Budget(Cuts(shorter), shorter_sizes, max_tokens).kept(), shorter_sizes
         if room == LEAST_CLIPPED or sum(shorter_sizes[at] for at in kept) <= max_tokens:
@@ -70,13 +70,12 @@ def trim(
         # What must be kept leaves less than half the budget for the results.
         room = max(room / 2, LEAST_CLIPPED)
     gone = {Location(at) for at in set(range(len(shorter))).difference(kept)}
-    shorter = [*replaced(shorter, without_stale_citations(shorter, gone)), GAP_LINE]
+    shorter = [*replaced(shorter, without_stale_citations(shorter, gone)), GAP_MESSAGE]
     return [shorter[at] for at in kept]
 
 
 def _check_limit(value: object, name: str) -> None:
-    if value is not None and type(value) is not int:
-        raise TypeError(f"{name}: must be int or None, not {type(value).__name__}")
+    require(value, name, int, type(None))
     if isinstance(value, int) and value < 0:
         raise EncodeError("must not be negative", path=name)
 
@@ -120,9 +119,9 @@ class _Budget:
     """Chooses the cut. Cuts lie on a grid of tokens, counted from the start, so new messages do not move them."""
 
     def __init__(self, cuts: Cuts, sizes: list[float], budget: int) -> None:
-        """`sizes` are those of the messages, and then that of the line at a gap."""
+        """`sizes` are those of the messages, and then that of the placeholder at a gap."""
         self._cuts, self._sizes, self._budget = cuts, sizes, budget
-        self._before = list(accumulate(sizes[: cuts.line], initial=0))
+        self._before = list(accumulate(sizes[: cuts.gap], initial=0))
         least = sum(sizes[at] for at in cuts.kept(cuts.last))
         self._for_instructions = min(budget / 3, budget - least + self._newest_instruction())
 
@@ -132,7 +131,7 @@ class _Budget:
 
     def kept(self) -> list[int]:
         if self._before[-1] <= self._budget:
-            return list(range(self._cuts.line))
+            return list(range(self._cuts.gap))
         allowed = self._cuts.allowed
         if self._fits(allowed[0]):
             return self._kept(allowed[0])
@@ -145,11 +144,11 @@ class _Budget:
         return self._kept(allowed[at])
 
     def _first_that_fits(self, latest: int) -> int:
-        """Which of the allowed cuts that is. The one at `latest` fits, and a later cut never keeps more."""
+        """The position of the first allowed cut that fits. The cut at `latest` is known to fit."""
         return bisect_left(self._cuts.allowed, True, hi=latest, key=self._fits)
 
     def _first_on_grid(self) -> int | None:
-        """Which of the allowed cuts is the first that fits and lies just before a line."""
+        """The position of the first allowed cut that fits and lies just before a line of the grid."""
         allowed = self._cuts.allowed
         for steps in _STEPS:
             lines = [(self._before[cut] - self._before[allowed[0]]) * steps // max(self._budget, 1) for cut in allowed]
@@ -177,4 +176,4 @@ def _with_fewer_images(messages: Sequence[Message], most: int) -> list[Message]:
     images = [(location, part) for location, part in parts_of(messages) if kind_of_part(part) == "image"]
     reply_at = last_reply(messages)
     going = images_to_drop(len(images), sum(location.message < reply_at for location, _ in images), most)
-    return replaced(messages, {location: line_for(part, "too many images") for location, part in images[:going]})
+    return replaced(messages, {location: placeholder_for(part, "too many images") for location, part in images[:going]})

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from itertools import groupby, pairwise, takewhile
 
-from weft_codec._api.homes import ReplyMention, find_copies
-from weft_codec._history.gaps import answers, is_gap_line
-from weft_codec._values.lines import REFUSED_MESSAGE
+from weft_codec._api.result_matching import ReplyMention, find_copies
+from weft_codec._history.gaps import answers, is_gap
 from weft_codec._values.messages import Message, user
 from weft_codec._values.parts import ToolResultPart
+from weft_codec._values.placeholders import REFUSED_MESSAGE
 
 REFUSED = user(REFUSED_MESSAGE)
 _NEWEST_TEXTS = 5
@@ -15,7 +15,7 @@ _NEWEST_TEXTS = 5
 
 def is_written(message: Message) -> bool:
     """Whether the user wrote it. Some histories keep results in a user's message."""
-    if is_gap_line(message):
+    if is_gap(message):
         return False
     return message.role == "user" and {type(part) for part in message.content} != {ToolResultPart}
 

@@ -89,7 +89,7 @@ class Tries:
         """Whether a change of ours brought on the last rejection."""
 
     def rejected(self, rejection: Rejection, endpoint: Endpoint, credential: str = "") -> GiveUp | None:
-        """None if there is something new in `sending`."""
+        """Puts the next request in `sending` and returns None, or says why it gives up."""
         progress = self.progress
         if not progress.causes:
             progress.request_id, progress.status = rejection.error.request_id, rejection.error.status

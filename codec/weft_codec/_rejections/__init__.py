@@ -1,1 +1,1 @@
-"""What the API's rejection of a request is about, and how to mend a body for it."""
+"""What the API's rejection of a request is about, and how to repair a body for it."""

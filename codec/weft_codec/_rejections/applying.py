@@ -9,11 +9,11 @@ from weft_codec._api.names import Alias, with_wire_names
 from weft_codec._api.versions import BINDING, OLD_BODY_VERSIONS, OLD_VERSION, has_sampling, header, version_of
 from weft_codec._engine.bodies import lint, review_of, reviewed
 from weft_codec._json import Object, as_text
-from weft_codec._rejections.facts import Fact
 from weft_codec._rules.plan import ALL_ERRORS, DROP_BLOCK, OLDER_VERSION, Fix, FixKind, Plan
 from weft_codec._rules.request.headers import join_betas, lacking_betas, unnamed_betas
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Finding
+from weft_codec._rules.wordings import Fact
 from weft_codec._values.notes import Note
 from weft_codec._values.profiles import ModelProfile, Platform
 

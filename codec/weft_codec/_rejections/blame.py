@@ -17,7 +17,7 @@ def is_our_doing(case: Case) -> bool:
         return any(note.path.startswith("messages") for note in sent.notes)
     if "anthropic-beta" in sent.headers and "beta" in rejection.words:
         return True
-    if any(block.is_line or block.serial < 0 for block in case.named()):
+    if any(block.is_placeholder or block.serial < 0 for block in case.named()):
         return True
     ours = _words(without(sent.body, "messages", "system", "tools"), list(sent.headers.values()))
     theirs = _words(without(case.outgoing.body, "messages", "system", "tools"), case.outgoing.headers)

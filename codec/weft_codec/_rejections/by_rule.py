@@ -11,7 +11,8 @@ from weft_codec._rejections.paths import placed
 from weft_codec._rules.plan import ALL_ERRORS, OLDER_VERSION, Fix, FixKind, Plan
 from weft_codec._rules.request.headers import unnamed_betas
 from weft_codec._rules.rule import Finding
-from weft_codec._rules.turns.lines import TEXT_AFTER_CALL
+from weft_codec._rules.turns.placeholders import TEXT_AFTER_CALL
+from weft_codec._rules.wordings import fact_in
 
 
 def by_wording(case: Case) -> Iterator[Plan]:
@@ -40,7 +41,7 @@ def by_finding(case: Case) -> Iterator[Plan]:
 
 
 def _meant(findings: list[Finding], case: Case) -> list[Finding]:
-    """Those at a place that the error names, or in a setting that the error speaks of."""
+    """The findings at a place that the error names, or in a setting that the error speaks of."""
     places = [path.as_ours() for path in case.rejection.paths if path.indexes]
     if not places:
         spoken = set(re.findall(r"\w+", case.rejection.words))
@@ -51,10 +52,11 @@ def _meant(findings: list[Finding], case: Case) -> list[Finding]:
 
 
 def by_fact(case: Case) -> Iterator[Plan]:
-    fact = case.rejection.fact
-    # A request that sets its thinking shows nothing about the default.
-    if fact and not (fact.field == "thinks_by_default" and case.sent.body.get("thinking")):
-        yield case.plan.adding([Fix(FixKind.FACT, fact)]).adding_rules([fact.rule])
+    if found := fact_in(case.rejection.words):
+        rule, fact = found
+        # A request that sets its thinking shows nothing about the default.
+        if not (fact.field == "thinks_by_default" and case.sent.body.get("thinking")):
+            yield case.plan.adding([Fix(FixKind.FACT, fact)]).adding_rules([rule])
 
 
 def unless_skipped(case: Case) -> Iterator[GiveUp]:

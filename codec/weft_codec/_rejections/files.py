@@ -92,7 +92,7 @@ def guessed(case: Case) -> Iterator[Guess | GiveUp]:
 
 
 def oldest(case: Case) -> Iterator[Plan | GiveUp]:
-    """For too many files, if our own count is over the limit too. Otherwise the API has counted something else."""
+    """Leaves out the oldest of too many files, unless the API has counted something that we cannot see."""
     files, rejection = files_in(case.messages), case.rejection
     images = [file for file in files if file.block.kind == "image"]
     limit = MANY_IMAGES if rejection.cause is Cause.LARGE_AMONG_MANY else rejection.limit

@@ -63,7 +63,8 @@ def _holders(path: WirePath, case: Case) -> list[_Holder]:
         return [each for each in holders[path.indexes[0] :][:1] if _keys(path.tail, each.json, each.type)] or holders
     head = case.review.head
     listed = {"tools": head.tools, "system": head.system}.get(path.root)
-    blocks = [b for b in (walk(blocks_in(case.messages)) if listed is None else listed) if type_of(b) == path.kind]
+    candidates = walk(blocks_in(case.messages)) if listed is None else listed
+    blocks = [block for block in candidates if type_of(block) == path.kind]
     if not blocks:
         blocks = head.system if path.root == "system" else (listed or [])[path.indexes[0] :][:1]
     return [_Holder(type_of(block), block.json) for block in blocks]

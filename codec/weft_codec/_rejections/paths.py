@@ -15,7 +15,7 @@ class WirePath:
     root: str
     """A key of the body."""
     indexes: tuple[int, ...]
-    """Of a message or a tool, then of a block in it, then of a block inside that."""
+    """The index of a message or a tool, then that of a block in it, then that of a block inside that block."""
     tail: tuple[str, ...]
     """The words after the last of those: a kind of block, and then its keys."""
 
@@ -26,7 +26,7 @@ class WirePath:
         return {"pdf": "document", "citations": "text"}.get(first, first)
 
     def as_ours(self) -> str:
-        """As `lint` would spell the place of the message, the tool or the block."""
+        """The place of the message, the tool or the block, as `lint` spells it."""
         first, *inside = self.indexes
         return f"{self.root}[{first}]" + "".join(f".content[{index}]" for index in inside)
 
@@ -46,7 +46,7 @@ def parse_path(text: str) -> WirePath:
 
 
 def message_index(path: str) -> int | None:
-    """Of one of our paths, which a note has only as text."""
+    """The index of the message in a path such as `messages[3].content[1]`."""
     found = re.match(r"messages\[(\d+)", path)
     return int(found[1]) if found else None
 

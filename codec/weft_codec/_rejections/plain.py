@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from weft_codec._api.citations import SEARCH
-from weft_codec._api.kinds import SERVER_CALLS, THINKING, blocks_of, is_server_result, is_signed_compaction
+from weft_codec._api.kinds import SERVER_CALLS, THINKING, blocks_of, is_server_result, is_signed_compaction, server_id
 from weft_codec._draft.nodes import Block, DraftMessage, blocks_in, exchanges
 from weft_codec._json import as_object, as_text, kind_of
 from weft_codec._rejections.case import Case, GiveUp
@@ -36,7 +36,7 @@ def searches(case: Case) -> Iterator[Plan]:
 
 
 def signed_compaction(case: Case) -> Iterator[Plan]:
-    """Its summary goes as text. That would give back a tool which the compaction records as removed."""
+    """Sends a compaction's summary as text, unless that would give back a tool which it records as removed."""
     signed = [block for block in blocks_in(case.messages) if is_signed_compaction(block.json)]
     changes = (change for block in signed for change in blocks_of(block.json.get("tool_changes")))
     if "tool_removal" not in map(kind_of, changes):
@@ -55,10 +55,7 @@ def _named_turn(case: Case) -> list[Block]:
 
 
 def _server_id(block: Block) -> str | None:
-    """The id that a server's call shares with its result."""
-    if block.kind in SERVER_CALLS or is_server_result(block.kind):
-        return as_text(block.json.get("id" if block.kind in SERVER_CALLS else "tool_use_id"))
-    return None
+    return server_id(block.json)
 
 
 def _still_running(case: Case) -> set[str | None]:
@@ -81,7 +78,7 @@ def _plain(blocks: list[Block], case: Case) -> Iterator[Plan]:
         for block in message.blocks:
             # Thinking is bound to what stands before it in its reply.
             is_due = block in chosen or _server_id(block) in partners or (is_changed and block.kind in THINKING)
-            if is_due and not block.is_line and not _must_stay(block, running):
+            if is_due and not block.is_placeholder and not _must_stay(block, running):
                 fixes.append(Fix(FixKind.PLAIN, block.path))
                 is_changed = is_changed or _server_id(block) is not None
     yield case.plan.adding(fixes)

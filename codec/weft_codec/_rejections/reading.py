@@ -8,7 +8,6 @@ import attrs
 
 from weft_codec._decoding.errors import ContextOverflowError, StatusError, decode_error
 from weft_codec._json import as_list, as_text
-from weft_codec._rejections.facts import Fact, fact_in
 from weft_codec._rejections.paths import WirePath, parse_path
 from weft_codec._rules.wordings import rules_for
 from weft_codec._values.notes import RuleId
@@ -99,10 +98,6 @@ class Rejection:
     def rules(self) -> list[RuleId]:
         """The rules whose wordings the error has."""
         return rules_for(self.words)
-
-    @property
-    def fact(self) -> Fact | None:
-        return fact_in(self.words)
 
     @property
     def subject(self) -> object:

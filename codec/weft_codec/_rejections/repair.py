@@ -26,7 +26,7 @@ def repair(
 ) -> Encoded:
     """The body with what `lint` calls an error repaired where it can be, and all else as it was.
 
-    With `rejection`, the error that the body got, it mends what that error is about. The result's `headers` are those
+    With `rejection`, the error that the body got, it repairs what that error is about. The result's `headers` are those
     to add. Raises LoadError for what is no request at all.
     """
     require(rejection, "rejection", BaseException, type(None))
@@ -44,7 +44,7 @@ def repair(
 
 
 def _all_errors(outgoing: Outgoing) -> Repaired:
-    """Its headers name every beta that the body has a use for. A version that goes in the body is not added."""
+    """Repairs every error, and names each beta that the body uses. A version that goes in the body is not added."""
     repaired, review = apply_and_review(outgoing, EVERY_ERROR)
     given, target = dict(outgoing.headers), review.target
     version: dict[str, str] = {}

@@ -6,11 +6,11 @@ from contextlib import suppress
 
 import attrs
 
-from weft_codec._api.kinds import MEDIA, blocks_of
+from weft_codec._api.kinds import MEDIA, PDF, blocks_of
 from weft_codec._draft.nodes import Block, DraftMessage, exchanges, walk
 from weft_codec._json import Object, as_object, as_text, kind_of, lenient_base64
 from weft_codec._rejections.reading import Cause, Rejection
-from weft_codec._values.media import PDF, sniffed_type
+from weft_codec._values.media import sniffed_type
 
 
 @attrs.frozen(eq=False)
@@ -46,7 +46,7 @@ def files_in(messages: list[DraftMessage]) -> list[SentFile]:
 
 
 def suspects(rejection: Rejection, files: list[SentFile]) -> list[SentFile]:
-    """Those of the kind, or the form, that the error speaks of."""
+    """The files of the kind, or with the type of source, that the error speaks of."""
     if rejection.cause is Cause.FILE_ID and rejection.file_ids:
         return []
     names_a_bare_place = any(path.indexes and not path.kind for path in rejection.paths)
@@ -87,7 +87,7 @@ def _doubling(files: list[SentFile]) -> Iterator[list[SentFile]]:
 
 
 def best_guess(files: list[SentFile], cause: Cause) -> list[SentFile]:
-    """For a caller that cannot take a guess back."""
+    """The files most likely at fault, for a caller that cannot take a guess back."""
     files = broken(files) or files
     if unseen := [file for file in files if not file.is_seen]:
         return unseen

@@ -24,7 +24,7 @@ def ask_to_drop(case: Case) -> Iterator[Plan | GiveUp]:
 
 
 def instead_of_asking(case: Case) -> Iterator[Plan]:
-    """For a server that does not take the `drop_block` that we added. Its next error shows how much more must go."""
+    """Drops the first thinking block, if the server has rejected our `drop_block`. Its next error shows the rest."""
     if DROP_BLOCK in case.sent.used and case.rejection.is_about_binding:
         yield _without(_thoughts(case)[:1], case)
 

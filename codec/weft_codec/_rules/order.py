@@ -17,10 +17,10 @@ from weft_codec._rules.turns import (
     compaction,
     ending,
     fallback,
-    lines,
     media,
     messages,
     pairing,
+    placeholders,
     references,
     repeated_replies,
     server_calls,
@@ -100,16 +100,16 @@ PAIRING = (
     system.role,
     system.effort,
     pairing.calls_and_results,
-    lines.inside_result,
+    placeholders.inside_result,
 )
 LOOK_AHEAD = server_calls.unpaired
 TURNS = (
     fallback.after_join,
     server_calls.callers,
     server_calls.client_calls_last,
-    lines.text_before_calls,
-    lines.before_calls,
-    lines.citations,
+    placeholders.text_before_calls,
+    placeholders.before_calls,
+    placeholders.citations,
     # Thinking is judged after all that may drop a block beside it.
     thinking.trailing,
     messages.whitespace,
@@ -125,7 +125,7 @@ TURNS = (
 )
 
 RESUMED_BLOCKS = (calls.follow_schema, calls.follow_name, calls.follow_found_names)
-"""These only undo what the decoder did to the calls of a renamed tool."""
+"""The checks of a resumed turn. They only undo what the decoder did to the calls of a renamed tool."""
 RESUMED_TURN = (headers.collect_betas,)
 
 # The whole.
@@ -146,7 +146,7 @@ ADVICE: tuple[FinalCheck, ...] = (
     advice.counting,
     advice.user_id,
 )
-"""Only `lint` has a use for these."""
+"""The checks that only `lint` runs."""
 
 
 class Stage(IntEnum):

@@ -36,7 +36,7 @@ class Fix(NamedTuple):
 @attrs.frozen
 class Plan:
     fixes: Mapping[Fix, str] = attrs.Factory(dict)
-    """Each with the reason that its placeholder gives, if it has one."""
+    """Each fix, with the reason that its placeholder gives, if it has one."""
     skipped: frozenset[str] = frozenset()
     """The ids of the rules that are left to the API."""
     is_unattended: bool = True

@@ -97,7 +97,7 @@ class Review:
     carry: Carry = Factory(Carry)
     rank: int = 0
     head: Head = Factory(lambda: Head({}))
-    """Of a body, as it is to be sent."""
+    """A body's settings, tools and system prompt, as they are to be sent."""
     subject: str = ""
     """What a refusal begins with."""
     findings: list[Finding] = Factory(list)
@@ -105,7 +105,7 @@ class Review:
     refusal: Entry | None = None
     """The first in the order."""
     plan: Plan = EVERY_ERROR
-    """Only `repair` has a use for it."""
+    """The fixes to make, in the mode `repair`."""
     used: set[Fix] = Factory(set)
     """The fixes that decided something."""
     from_class: frozenset[str] = frozenset()
@@ -146,7 +146,7 @@ class Review:
         return (self.mode == "auto" and not rule.awaits_rejection) or rule.always
 
     def will_fix(self, rule: Rule) -> bool:
-        """Whether `repair` is to mend this rule's fault. Ask only where the fault is, since the answer is recorded."""
+        """Whether `repair` is to fix this rule's fault. Ask only where the fault is, since the answer is recorded."""
         fix, fixes = Fix(FixKind.RULE, rule.id), self.plan.fixes
         if rule.id in self.plan.skipped:
             return False

@@ -59,7 +59,7 @@ class Rule:
         return attrs.evolve(self, **changes)
 
     def unlinted(self) -> "Rule":
-        """For a place that the API accepts, or that `lint` reports under another finding."""
+        """The same rule, of which `lint` says nothing: the API accepts the place, or another finding covers it."""
         return self.but(problem=None)
 
 
@@ -69,7 +69,7 @@ class BlockCheck:
 
     run: "Callable[[Block, Review], Block | None]"
     applies: Callable[[str, str], bool]
-    """Takes a block's place and its kind."""
+    """Whether the check applies to a block of this place and kind."""
 
 
 @attrs.frozen

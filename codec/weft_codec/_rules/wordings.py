@@ -1,9 +1,27 @@
 """The API's words for each fault, where they are known. docs/rules.md quotes them, and a test keeps the two in step."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import attrs
 
 from weft_codec._values.notes import RuleId
+from weft_codec._values.profiles import EFFORTS, ModelProfile
+
+
+class Fact(NamedTuple):
+    """What an error says of the model, whatever its id is. It corrects one field of the profile."""
+
+    field: str
+    value: Any = None
+    lacks: tuple[str, ...] = ()
+    """If the field lists choices, the choices to take out. `value` then holds the choices to put in."""
+
+    def correct(self, profile: ModelProfile) -> ModelProfile:
+        value = self.value
+        if self.lacks:
+            value = [*(choice for choice in getattr(profile, self.field) if choice not in self.lacks), *(value or ())]
+        return attrs.evolve(profile, **{self.field: value})
 
 
 class Wording(NamedTuple):
@@ -12,6 +30,7 @@ class Wording(NamedTuple):
     """An error that has the part in «» is repaired by the rule. `_toolkit/rejections.py` fills in the braces."""
     when: str = ""
     """A pattern to find in `path: detail = value` of a finding. The first that fits holds. Its groups fill braces."""
+    fact: Fact | None = None
 
     @property
     def sign(self) -> str:
@@ -26,6 +45,9 @@ _EXTRA = "{path}: Extra inputs are not permitted"
 _COUNT = r".*? has (?P<count>\d+)"
 _LIMIT = r"(at most|over|takes) (?P<limit>\d+)"
 _UNKNOWN_TAG = "{block}: Input tag '{type}' "
+_NO_SYSTEM_ROLE, _NO_EFFORT = Fact("system_role", False), Fact("efforts", ())
+_NOT_ADAPTIVE = Fact("thinking_types", ("enabled",), lacks=("adaptive",))
+_ONLY_DEFAULTS, _HAS_LIMITS = Fact("sampling", "defaults"), Fact("thinking_limits", True)
 
 _TEXT_AND_TURNS = (
     Wording("text-empty", "messages: «text content blocks must be non-empty»"),
@@ -37,10 +59,12 @@ _TEXT_AND_TURNS = (
     Wording("prefill-unsupported", "This model does not support assistant message prefill. The conversation must end"
             " with a user message."),
     Wording("prefill-trailing-space", "messages: «final assistant content cannot end with trailing whitespace»"),
-    Wording("system-role-unsupported", "«role 'system' is not supported on this model»"),
+    Wording("system-role-unsupported", "«role 'system' is not supported» on this model", fact=_NO_SYSTEM_ROLE),
+    Wording("system-role-unsupported", 'messages: «Unexpected role "system"».', fact=_NO_SYSTEM_ROLE),
     Wording("system-role-position", "{message}: «role 'system' must» precede an 'assistant' message or end the array"),
     Wording("system-role-content", "{path}: cache_control is not permitted on a turn-scoped system message", "clear_"),
-    Wording("message-effort-unsupported", "output_config.effort «requires a model that supports per-turn effort»"),
+    Wording("message-effort-unsupported", "output_config.effort requires a model that «supports per-turn effort»",
+            fact=Fact("message_effort_on", ())),
     Wording("assistant-image", "{message}.content: «'image' blocks are not permitted within assistant turns»"),
     Wording("block-misplaced", "{message}: `tool_use` blocks can only be in `assistant` messages", "tool_use .* user"),
     Wording("block-misplaced", "{message}: `tool_result` blocks can only be in `user` messages", "tool_result .* assi"),
@@ -125,29 +149,39 @@ _THINKING = (
     Wording("thinking-must-lead", "{block}.type: Expected `thinking` or `redacted_thinking`, but found `{type}`."),
     Wording("thinking-while-disabled", "When thinking is disabled, an `assistant` message in the final"
             " position cannot contain `thinking`."),
-    Wording("thinking-enabled-unsupported", '«"thinking.type.enabled" is not supported for this model».'),
-    Wording("thinking-adaptive-unsupported", "«adaptive thinking is not supported on this model»"),
+    Wording("thinking-enabled-unsupported", '«"thinking.type.enabled" is not supported» for this model.',
+            fact=Fact("thinking_types", ("adaptive",), lacks=("enabled",))),
+    Wording("thinking-adaptive-unsupported", "«adaptive thinking is not supported» on this model", fact=_NOT_ADAPTIVE),
+    Wording("thinking-adaptive-unsupported", '«"thinking.type.adaptive" is not supported»', fact=_NOT_ADAPTIVE),
+    Wording("thinking-adaptive-unsupported", "«thinking: Input tag 'adaptive'» found", fact=_NOT_ADAPTIVE),
     Wording("thinking-disabled-unsupported", '«To turn thinking off on this model», send "thinking": {{"type":'
-            ' "between_tools"}} instead of {{"type": "disabled"}}.', "between_tools"),
-    Wording("thinking-disabled-unsupported", '«"thinking.type.disabled" is not supported» for this model.'),
-    Wording("between-tools-unsupported", '«"thinking.type.between_tools" is not supported for this model».'),
+            ' "between_tools"}} instead of {{"type": "disabled"}}.', "between_tools",
+            fact=Fact("thinking_types", ("between_tools",), lacks=("disabled",))),
+    Wording("thinking-disabled-unsupported", '«"thinking.type.disabled" is not supported» for this model.',
+            fact=Fact("thinking_types", lacks=("disabled", "between_tools"))),
+    Wording("between-tools-unsupported", '«"thinking.type.between_tools" is not supported» for this model.',
+            fact=Fact("thinking_types", lacks=("between_tools",))),
     Wording("thinking-off-extra-fields", _EXTRA),
-    Wording("thinking-off-high-effort", "output_config.effort '{value}' «is not supported when thinking is disabled on"
-            " this model»."),
+    Wording("thinking-off-high-effort", "output_config.effort '{value}' «is not supported when thinking is disabled» on"
+            " this model.", fact=Fact("high_effort_needs_thinking", True)),
     Wording("thinking-budget", "{path}: Input should be greater than or equal to 1024",
             r"= (-?\d{1,3}|10[01]\d|102[0-3])$"),
-    Wording("thinking-budget", "«`max_tokens` must be greater than `thinking.budget_tokens`»."),
-    Wording("clear-thinking-off", "`clear_thinking_20251015` «strategy requires `thinking` to be enabled or adaptive»"),
+    Wording("thinking-budget", "`max_tokens` must be «greater than `thinking.budget_tokens`».", fact=_HAS_LIMITS),
+    Wording("thinking-budget", "thinking.enabled.«budget_tokens: Input should be greater»", fact=_HAS_LIMITS),
+    Wording("clear-thinking-off", "`clear_thinking_20251015` «strategy requires `thinking` to be enabled» or adaptive",
+            fact=Fact("thinks_by_default", False)),
 )  # fmt: skip
 
 _PARAMETERS = (
     Wording("sampling-removed", _EXTRA),
-    Wording("sampling-model", "`{path}` «is deprecated for this model»."),
-    Wording("sampling-with-thinking", "`temperature` «may only be set to 1 when thinking is enabled».", "temperature"),
-    Wording("sampling-with-thinking", "`{path}` must be unset when thinking is enabled."),
+    Wording("sampling-model", "`{path}` «is deprecated for this model».", fact=_ONLY_DEFAULTS),
+    Wording("sampling-with-thinking", "`temperature` «may only be set to 1 when thinking is enabled».", "temperature",
+            fact=_HAS_LIMITS),
+    Wording("sampling-with-thinking", "`{path}` must be «unset when thinking is enabled».", fact=_HAS_LIMITS),
     Wording("temperature-range", "temperature: range: 0..1"),
-    Wording("temperature-with-top-p", "`temperature` and `top_p` cannot both be specified for this model."),
-    Wording("effort-unsupported", "This model does not support the effort parameter.", "takes no"),
+    Wording("temperature-with-top-p", "«`temperature` and `top_p` cannot both be» specified for this model.",
+            fact=Fact("sampling", "one")),
+    Wording("effort-unsupported", "This model «does not support the effort parameter».", "takes no", fact=_NO_EFFORT),
     Wording("effort-unsupported", "«This model does not support effort level» '{value}'."),
     Wording("max-tokens-ceiling", "max_tokens: {value} > {limit}, which is the maximum allowed number of output"
             " tokens for {model}", _LIMIT),
@@ -195,10 +229,26 @@ WORDINGS = (*_TEXT_AND_TURNS, *_CALLS, *_TOOLS, *_THINKING, *_PARAMETERS, *_FILE
 
 
 def plainly(text: str) -> str:
-    """Without letter case and quotation marks, in which the API's messages vary."""
+    """The text without letter case and quotation marks, in which the API's messages vary."""
     return re.sub(r"""[`'"]""", "", text).lower()
 
 
 def rules_for(message: str) -> list[RuleId]:
     said = plainly(message)
     return list(dict.fromkeys(words.rule for words in WORDINGS if words.sign and plainly(words.sign) in said))
+
+
+def fact_in(message: str) -> tuple[RuleId, Fact] | None:
+    """What an error says of the model, and the rule that acts on the corrected profile."""
+    said = plainly(message)
+    if most := re.search(r"max_tokens: \d{1,12} > ([1-9]\d{0,11}), which is the maximum", said):
+        return "max-tokens-ceiling", Fact("max_output", int(most[1]))
+    if effort := re.search(r"does not support effort level (\w+)", said):
+        listed = re.findall(r"\w+", said.partition("supported levels:")[2])
+        lacks = [level for level in EFFORTS if level not in listed] if listed else [effort[1]]
+        return ("effort-unsupported", Fact("efforts", lacks=tuple(lacks))) if lacks else None
+    if re.search(r"(?<![\w.])output_config(.effort)?: extra inputs", said):
+        return "effort-unsupported", _NO_EFFORT
+    if re.search(r"(temperature|top_p|top_k) is not supported for this", said):
+        return "sampling-model", _ONLY_DEFAULTS
+    return next(((words.rule, words.fact) for words in WORDINGS if words.fact and plainly(words.sign) in said), None)

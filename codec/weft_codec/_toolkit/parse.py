@@ -58,7 +58,7 @@ def parse_request(
     options, request = _options(wire, headers or {}, model), _request(wire)
     extra_body = without(wire, *_READ_WHOLE, *_READERS)
     if wire.get("max_tokens") == 0 or is_whole(wire.get("max_tokens")):
-        # As an option, zero is unset; on the wire it only fills the cache. A float is for `encode` to mend.
+        # As an option, zero is unset; on the wire it only fills the cache. A float is for `encode` to repair.
         extra_body["max_tokens"] = wire["max_tokens"]
     for key, read in _READERS.items():
         with loading(key):

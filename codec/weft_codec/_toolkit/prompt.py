@@ -70,7 +70,7 @@ def _tools(body: Object) -> list[Item]:
 
 
 def turns_of(body: Object) -> list[list[Item]]:
-    """Each begins with its role. The API joins consecutive messages of one role, so their boundary is no change."""
+    """The items of each turn, led by its role. The API joins consecutive messages of one role into one turn."""
     deferred = {as_text(tool.value.get("name")): tool for tool in _tools(body) if tool.value.get("defer_loading")}
     turns: list[list[Item]] = []
     last_role = None
@@ -95,7 +95,7 @@ def _blocks(content: object, path: str) -> list[Item]:
 
 
 def _plain(block: Object) -> Object:
-    """Without its marker, nulls and defaults. Content that is one bare text block becomes the string that it equals."""
+    """The block without its marker, nulls and defaults. Content that is one bare text becomes that string."""
     plain = {key: value for key, value in block.items() if value is not None and (key, value) not in _DEFAULTS}
     if kind_of(block) in CONTAINERS:
         content = [_plain(item) for item in blocks_of(block.get("content"))]

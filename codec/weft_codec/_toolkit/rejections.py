@@ -16,7 +16,7 @@ _TAGGED = ("content", "system", "tools", "source", "thinking", "cache_control", 
 
 
 def in_the_apis_words(finding: Finding, body: Object, model: str) -> str:
-    """Where those are not known, ours with the API's form of path."""
+    """The API's error for a finding. If its words are not known, ours stand in, with the API's form of path."""
     facts = _place(finding.path, body) | _counts(body) | {"model": model}
     about = f"{finding.path}: {finding.detail} = {facts['value']!s:.20}"
     for wording in WORDINGS:
@@ -38,7 +38,8 @@ def _place(path: str, body: Object) -> dict[str, Any]:
             value, steps = next(iter(as_list(value)[int(index) :]), None), [*steps, index]
             facts |= _facts_of_item(".".join(steps), holder, as_object(value), facts)
             continue
-        if holder in _TAGGED and name != "type" and (tag := kind_of(value) or "custom" * (holder == "tools")):
+        tag = kind_of(value) or ("custom" if holder == "tools" else "")
+        if holder in _TAGGED and name != "type" and tag:
             steps.append(tag)
         holder = quoted or name
         value, steps = as_object(value).get(holder), [*steps, holder]

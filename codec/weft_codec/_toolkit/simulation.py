@@ -3,10 +3,10 @@
 import base64
 import hashlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from weft_codec._api.kinds import THINKING, blocks_of, lifetime
 from weft_codec._api.limits import LOOKBACK
@@ -16,7 +16,31 @@ from weft_codec._toolkit.prompt import Item, cites, has_image, head_of, turns_of
 from weft_codec._values.profiles import ModelProfile
 
 _CHARACTERS = 4
-"""To a token."""
+"""The characters in one token."""
+_LEAST_CACHED = 1024
+"""The fewest tokens that a model caches, where its profile does not say."""
+
+
+class Simulation:
+    """One request. `cache` is shared between all of them, and never expires."""
+
+    def __init__(self, body: Object, model: str, cache: set[bytes], *, is_cloud: bool) -> None:
+        self._profile, self._cache, self._max_tokens = ModelProfile.for_model(model), cache, body.get("max_tokens", 0)
+        self._prompt = _positions({**body, "model": model}, joins_runs=not is_cloud)
+        self.tokens = self._prompt[-1].tokens
+
+    def overflow(self) -> str | None:
+        window = self._profile.context_window
+        return (
+            f"prompt is too long: {self.tokens} tokens > {window} maximum" if window and self.tokens > window else None
+        )
+
+    def answered(self, reply: Mapping[str, Any], *, keeps_usage: bool) -> Object:
+        """The reply with its usage, cut at `max_tokens`. The request is in the cache from now on."""
+        usage, entries = _cached(self._prompt, self._cache, self._profile.cache_minimum or _LEAST_CACHED)
+        self._cache.update(entries)
+        body, tokens = _within(dict(reply), self._max_tokens)
+        return body if keeps_usage else {**body, "usage": {**usage, "output_tokens": tokens}}
 
 
 class Position(NamedTuple):
@@ -25,9 +49,9 @@ class Position(NamedTuple):
     key: bytes
     tokens: int
     lifetime: str
-    """Of its marker; empty if it has none."""
+    """The lifetime of its marker; empty if it has none."""
     number: int
-    """For the lookback."""
+    """Its number among the positions that a marker looks back over."""
 
 
 def _tokens(item: object) -> int:
@@ -88,7 +112,7 @@ def _without_old_thinking(turns: list[list[Item]]) -> list[list[Item]]:
     return stripped + turns[last:]
 
 
-def positions(body: Object, *, joins_runs: bool) -> list[Position]:
+def _positions(body: Object, *, joins_runs: bool) -> list[Position]:
     """`joins_runs` makes one position of a run of calls, or of results, as Anthropic's own API does."""
     markers, digest, last_kind = dict(_markers(body)), hashlib.sha256(), ""
     result = [Position(b"", 0, "", 0)]
@@ -105,7 +129,7 @@ def positions(body: Object, *, joins_runs: bool) -> list[Position]:
     return result
 
 
-def cached(prompt: list[Position], cache: set[bytes], minimum: int) -> tuple[Object, set[bytes]]:
+def _cached(prompt: list[Position], cache: set[bytes], minimum: int) -> tuple[Object, set[bytes]]:
     """The input counts of `usage`, and the entries that the request writes."""
     marks = [position for position in prompt if position.lifetime and position.tokens >= minimum]
     in_reach = (p for p in prompt if any(p.tokens <= m.tokens and m.number - p.number < LOOKBACK for m in marks))
@@ -131,7 +155,7 @@ def _said(block: Object) -> str:
     return as_text(block.get(kind)) if kind in ("text", "thinking") else ""
 
 
-def within(reply: Object, max_tokens: int) -> tuple[Object, int]:
+def _within(reply: Object, max_tokens: int) -> tuple[Object, int]:
     """The reply as far as `max_tokens` lets it come, and its tokens."""
     tokens = 0
     for at, block in enumerate(map(as_object, as_list(reply.get("content")))):

@@ -74,7 +74,7 @@ def unwrapped_format(value: Any) -> Any:
 
 
 def type_name(kind: Any) -> str:
-    """Of a pydantic class or a `TypeAdapter`."""
+    """How an error names a pydantic class or a `TypeAdapter`."""
     return str(kind.__name__) if is_model_class(kind) else "value of this TypeAdapter"
 
 

@@ -11,7 +11,7 @@ from weft_codec._values.fields import filled_object, thaw, tuple_of, wrong_type
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")  # RFC 9110, section 5.6.2
 
 
-def checked_body(value: Mapping[str, Any] | None, path: str) -> Frozen | None:
+def checked_extra_body(value: Mapping[str, Any] | None, path: str) -> Frozen | None:
     frozen = filled_object(value, path)
     if "stream" in (thaw(frozen) or ()):
         raise EncodeError("is set by whoever sends the request; remove it", path=f"{path}.stream")

@@ -3,9 +3,10 @@
 import base64
 from typing import Any
 
+from weft_codec._api.kinds import FILE_TYPES, MEDIA, block_type
 from weft_codec._json import Object, as_list, as_object, freeze, kind_of, without
 from weft_codec._values.fields import keywords
-from weft_codec._values.media import ANY_IMAGE, PDF, PLAIN_TEXT, block_type, essence
+from weft_codec._values.media import ANY_IMAGE, PLAIN_TEXT, essence
 from weft_codec._values.parts import (
     FilePart,
     OpaquePart,
@@ -46,7 +47,7 @@ def from_block(block: Object, path: str) -> Part:
                 passages = from_content(get("content"), f"{path}.content")
                 rest = _citable(block, "type", "source", "title", "content")
                 return SearchResultPart(get("source"), get("title"), passages, **rest)
-            case "image" | "document" if (file := _file(block)) is not None:
+            case kind if kind in MEDIA and (file := _file(block)) is not None:
                 return file
             case _:
                 return OpaquePart(block)
@@ -91,7 +92,7 @@ def _citable(block: Object, *named: str, optional: tuple[str, ...] = ()) -> Obje
 def _file(block: Object) -> FilePart | None:
     """None where a `FilePart` would not give the same source back."""
     rest = _citable(block, "type", "source", optional=("title", "context"))
-    unstated = ANY_IMAGE if block["type"] == "image" else PDF
+    unstated = ANY_IMAGE if block["type"] == "image" else min(FILE_TYPES[block["type"]])
     match block.get("source"):
         case {"type": "url", "url": str(url), **more} if url and not more:
             return FilePart(unstated, url=url, **rest)

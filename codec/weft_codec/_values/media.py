@@ -6,11 +6,10 @@ import re
 from contextlib import suppress
 from urllib.parse import unquote_to_bytes
 
+from weft_codec._api.kinds import PDF
 from weft_codec._json import Object, as_text, kind_of, lenient_base64
 
-IMAGE_TYPES = frozenset({"image/jpeg", "image/png", "image/gif", "image/webp"})
 ANY_IMAGE = "image/*"
-PDF = "application/pdf"
 PLAIN_TEXT = "text/plain"
 OCTET_STREAM = "application/octet-stream"
 DATA_URL = re.compile(r"data:(?P<type>[^,]*),(?P<data>.*)", re.IGNORECASE | re.DOTALL)  # RFC 2397
@@ -42,10 +41,6 @@ _NO_PDF = re.compile(
 def essence(media_type: str) -> str:
     """A media type without case or parameters."""
     return media_type.partition(";")[0].strip().lower()
-
-
-def block_type(media_type: str) -> str:
-    return "image" if media_type.startswith("image/") else "document"
 
 
 def is_text(media_type: str) -> bool:

@@ -4,9 +4,10 @@ import base64
 
 import attrs
 
+from weft_codec._api.kinds import PDF
 from weft_codec._errors import LoadError
 from weft_codec._json import Object
-from weft_codec._values.media import ANY_IMAGE, PDF, PLAIN_TEXT, read_data_url, sniffed_type
+from weft_codec._values.media import ANY_IMAGE, PLAIN_TEXT, read_data_url, sniffed_type
 from weft_codec._values.parts import FilePart
 
 UNNAMED_PDF = "unnamed.pdf"

@@ -29,7 +29,7 @@ RepairSetting: TypeAlias = Literal["auto", "strict", "off"]
 
 
 def _extra_body(value: Mapping[str, Any] | None) -> Frozen | None:
-    return extras.checked_body(value, "Options.extra_body")
+    return extras.checked_extra_body(value, "Options.extra_body")
 
 
 def _extra_headers(value: Mapping[str, str | Sequence[str]] | None) -> Frozen | None:

@@ -88,7 +88,7 @@ class ModelProfile(Value):
 
 
 def plain_id(model: str) -> str:
-    """Without a date, or what a cloud adds."""
+    """The model's id without a date, or what a cloud adds."""
     spelling = _SPELLING.fullmatch(model)
     return f"claude-{spelling['name']}" if spelling else model
 

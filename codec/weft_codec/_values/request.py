@@ -78,7 +78,7 @@ def _output_schema(value: Schema | None) -> Frozen | None:
 
 
 def _extra_body(value: Mapping[str, Any] | None) -> Frozen | None:
-    return extras.checked_body(value, "ModelRequest.extra_body")
+    return extras.checked_extra_body(value, "ModelRequest.extra_body")
 
 
 def _extra_headers(value: Mapping[str, str | Sequence[str]] | None) -> Frozen | None:

@@ -11,9 +11,9 @@ from typing import Any, get_args
 
 import attrs
 
+from weft_codec._api.kinds import BLOCK_KEYS, MEDIA
 from weft_codec._errors import EncodeError, LoadError
 from weft_codec._json import Object, as_list, as_object, canonical, freeze, kind_of, lenient_base64
-from weft_codec._values.block_keys import BLOCK_KEYS
 from weft_codec._values.from_wire import from_block
 from weft_codec._values.media import PLAIN_TEXT, sniffed_type
 from weft_codec._values.parts import FilePart, Part, TextPart, ToolResultPart
@@ -114,7 +114,7 @@ def _from_items(items: list[Any]) -> str | list[Any]:
 
 
 def _as_part(value: Any, path: str) -> Any:
-    """None for data, even if it has a `type`."""
+    """The part that a value stands for. None for plain data, even if it has a `type`."""
     if isinstance(value, _PARTS):
         return value
     if _is_mcp_content(value):
@@ -138,7 +138,7 @@ def _is_block(value: object) -> bool:
     block, kind = as_object(value), kind_of(value)
     if kind not in BLOCK_KEYS or not BLOCK_KEYS[kind].issuperset(block):
         return False
-    if kind in ("image", "document"):
+    if kind in MEDIA:
         return _SOURCE_KEYS.get(kind_of(block.get("source"))) in as_object(block.get("source"))
     if kind == "search_result":
         return bool(as_list(block.get("content"))) and all(map(_is_text_block, block["content"]))

@@ -28,7 +28,7 @@ _SOUND_TOOLS: list[Tool | ServerTool] = [
     Tool(TOOL_NAMES[2], eager_input_streaming=True, allowed_callers=["direct"]),
     ServerTool({"type": "web_search_20250305", "name": "web_search"}),
 ]
-_MENDABLE_TOOLS: list[Tool | ServerTool] = [
+_REPAIRABLE_TOOLS: list[Tool | ServerTool] = [
     Tool("files.read", "Half an emoji \ud83d", {"properties": {"path": _STRING}}, cache="1h"),
     Tool("either", "", {"anyOf": [closed(path=_STRING), closed(url=_STRING)]}, input_examples=[{"path": "a"}]),
     Tool("referred", "", {"$ref": "#/$defs/a", "$defs": {"a": closed(path=_STRING)}}),
@@ -73,7 +73,7 @@ _any_sampling = st.sampled_from([None, None, 0, 0.5, 0.99, 1])
 
 @st.composite
 def _requests(draw: st.DrawFn, damaged: bool) -> ModelRequest:
-    on_offer = _SOUND_TOOLS + _MENDABLE_TOOLS if damaged else _SOUND_TOOLS
+    on_offer = _SOUND_TOOLS + _REPAIRABLE_TOOLS if damaged else _SOUND_TOOLS
     tools = draw(st.lists(st.sampled_from(on_offer), unique=True, max_size=4))
     choices: list[ToolChoice | None] = [None, None, None]
     if tools or damaged:
@@ -115,7 +115,7 @@ def requests(*, damaged: bool = False) -> st.SearchStrategy[ModelRequest]:
 
 
 def _prompt_caches(lifetimes: list[Cache]) -> list[Cache]:
-    """Its three markers leave room for one of the transcript's, and a long lifetime cannot follow a short one."""
+    """The values of `prompt_cache` that suit. It takes three markers, and a long one cannot follow a short one."""
     if len(lifetimes) > 1:
         return [False]
     return [False, *lifetimes] if lifetimes else [False, True, "1h"]

@@ -21,7 +21,7 @@ def _body(request: Request) -> Any:
 
 
 def _keywords(body: object, args: Namespace) -> dict[str, Any]:
-    """Those of `lint` and `repair`."""
+    """The keywords for `lint` and `repair`."""
     headers = {name: [value for key, value in args.header if key == name] for name, _ in args.header}
     needs_model = args.model and not as_object(body).get("model")
     return {"headers": headers, "profile": ModelProfile.for_model(args.model) if needs_model else None}

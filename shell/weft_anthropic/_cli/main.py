@@ -84,7 +84,7 @@ def _port(text: str) -> int:
 
 
 def _with_sdk(name: str) -> Callable[[argparse.Namespace], int]:
-    """Only these commands pay for importing it."""
+    """A command that is loaded only when it runs, since the SDK takes long to import."""
 
     def run(args: argparse.Namespace) -> int:
         if find_spec("anthropic") is None:
@@ -111,7 +111,7 @@ def _parser() -> argparse.ArgumentParser:
     demo.add_argument("--live", action="store_true", help="call Anthropic, with the key in ANTHROPIC_API_KEY")
     demo.add_argument("--model", type=_model, default="claude-sonnet-5", help="default: %(default)s")
     run = command("run", run_command, "run a Python program with Repair installed; its exit status is the program's")
-    run.add_argument("--dry-run", action="store_true", help="only log what would be mended")
+    run.add_argument("--dry-run", action="store_true", help="only log what would be repaired")
     run.add_argument("--skip", type=_rules, action="extend", default=[], metavar="RULE", help="leave it to the API")
     run.add_argument("command", metavar="COMMAND...", nargs=argparse.REMAINDER, help="the program and its arguments")
     encode = command("encode", commands.encode_command, "print the request body for a stored transcript")

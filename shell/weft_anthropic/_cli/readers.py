@@ -28,7 +28,7 @@ class UnreadableError(Exception):
 
 
 class BadJsonError(UnreadableError):
-    """Where that is the end of a saved stream, the stream is broken and the file is not."""
+    """A file's text is not JSON. At the end of a saved stream, that means the stream broke off."""
 
     def __init__(self, name: str, cause: str, start: int) -> None:
         super().__init__(name, cause)

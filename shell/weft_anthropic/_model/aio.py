@@ -46,7 +46,7 @@ class AsyncModel(ModelBase[AsyncClient]):
 
     async def close(self) -> None:
         """Release the running loop's connections; a later call opens new ones. An injected client stays open."""
-        self._memory.clear()
+        self._conversations.clear()
         if entry := self._pools.get(_Home(os.getpid(), asyncio.get_running_loop())):
             for call in entry.pool.calls:
                 call.is_model_closed = True

@@ -6,7 +6,7 @@ from time import monotonic
 from typing import Any, Self, TypeVar
 
 from weft_anthropic._model.call import CURRENT, Call
-from weft_anthropic._model.causes import is_of_the_exchange
+from weft_anthropic._model.error_origin import is_of_the_exchange
 from weft_anthropic._stream.alarm import Alarm
 
 T = TypeVar("T")

@@ -11,8 +11,8 @@ import httpx2
 
 from weft_anthropic._bodies import EventResponse, replace_body
 from weft_anthropic._model.call import MARGIN, Call, HaltError, current_call
-from weft_anthropic._model.causes import is_of_the_exchange
 from weft_anthropic._model.delays import shortest_delay
+from weft_anthropic._model.error_origin import is_of_the_exchange
 from weft_anthropic._model.waits import WAITING, watch_connection
 from weft_anthropic._retries import retryable
 from weft_anthropic._sdk import ModelMiddleware, is_opaque
@@ -38,7 +38,7 @@ class Attempts(ModelMiddleware):
         watch_connection(original)
         # The transport looks this up again for the body, whose silences have a limit of their own.
         original.request.extensions["timeout"]["read"] = call.longest_silence()
-        metered = replace_body(response, _response_class(original, call), stream=_Body(original, call))
+        metered = replace_body(response, _response_class(original, call), stream=_SyncBody(original, call))
         if metered.is_success:
             call.answered(metered)
         else:
@@ -140,7 +140,7 @@ class _Meter:
                 raise
 
 
-class _Body(_Meter, httpx2.SyncByteStream):
+class _SyncBody(_Meter, httpx2.SyncByteStream):
     def __iter__(self) -> Iterator[bytes]:
         chunks = self._chunks()
         with self._reading():

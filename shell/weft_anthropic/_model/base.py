@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 from weft_anthropic._logs import NoteLog
 from weft_anthropic._model.call import Call, seconds
 from weft_anthropic._model.clients import Credentials, adopt
-from weft_anthropic._model.memory import Memory
+from weft_anthropic._model.conversations import Conversations
 from weft_codec import ModelProfile, ModelRequest, Options, Thinking
 from weft_codec._for_shell import Platform
 
@@ -14,7 +14,16 @@ ClientT = TypeVar("ClientT")
 
 
 class ModelBase(Generic[ClientT]):
-    __slots__ = ("__weakref__", "_credentials", "_idle_timeout", "_injected", "_log", "_memory", "_options", "_pools")
+    __slots__ = (
+        "__weakref__",
+        "_conversations",
+        "_credentials",
+        "_idle_timeout",
+        "_injected",
+        "_log",
+        "_options",
+        "_pools",
+    )
     _client_types: ClassVar[Any]
 
     def __init__(
@@ -68,7 +77,7 @@ class ModelBase(Generic[ClientT]):
             idle_timeout = 600 if self._options.platform.startswith("bedrock") else 60
         self._idle_timeout = seconds(idle_timeout, "idle_timeout")
         self._pools: dict[Any, Any] = {}
-        self._memory = Memory()
+        self._conversations = Conversations()
         self._log = NoteLog()
 
     @property
@@ -85,6 +94,6 @@ class ModelBase(Generic[ClientT]):
         return f"{type(self).__name__}({self.name!r})"
 
     def _call(self, request: ModelRequest, timeout: float | None, *, streams: bool) -> Call:
-        call = Call(self._memory.encode(request, self._options), self._idle_timeout, timeout, streams=streams)
+        call = Call(self._conversations.encode(request, self._options), self._idle_timeout, timeout, streams=streams)
         self._log.notes(self, call.encoded.notes)
         return call

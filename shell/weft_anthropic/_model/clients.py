@@ -1,6 +1,7 @@
 """Where an SDK client comes from: the caller, or a key."""
 
 import os
+from types import NoneType
 from typing import Any, TypeAlias
 
 import anthropic
@@ -12,7 +13,7 @@ from weft_anthropic._model.attempts import Attempts
 from weft_anthropic._model.delays import Delays
 from weft_anthropic._sdk import check_can_copy
 from weft_codec import Options, WeftError
-from weft_codec._for_shell import Platform, joined_headers
+from weft_codec._for_shell import Platform, joined_headers, require
 
 Client: TypeAlias = (
     anthropic.Anthropic | anthropic.AnthropicBedrock | anthropic.AnthropicBedrockMantle | anthropic.AnthropicVertex
@@ -57,11 +58,6 @@ def _own_headers(client: Any) -> dict[str, str]:
     }
 
 
-def _optional(name: str, kind: type, value: object) -> None:
-    if value is not None and (not isinstance(value, kind) or isinstance(value, bool)):
-        raise TypeError(f"{name}: must be {kind.__name__} or None, not {type(value).__name__}")
-
-
 @attrs.frozen
 class Credentials:
     """What was given. The environment fills in the rest at each call."""
@@ -71,9 +67,9 @@ class Credentials:
     max_retries: int | None
 
     def __attrs_post_init__(self) -> None:
-        _optional("api_key", str, self.api_key)
-        _optional("base_url", str, self.base_url)
-        _optional("max_retries", int, self.max_retries)
+        require(self.api_key, "api_key", str, NoneType)
+        require(self.base_url, "base_url", str, NoneType)
+        require(self.max_retries, "max_retries", int, NoneType)
 
     def read(self) -> dict[str, Any]:
         """The keywords of an SDK client for a call made now."""

@@ -11,6 +11,7 @@ from weft_anthropic._bodies import replace_body
 from weft_anthropic._model.call import GLANCE, MARGIN, Call, OutOfTimeError, current_call
 from weft_anthropic._retries import retry_after_of
 from weft_anthropic._sdk import ModelMiddleware
+from weft_codec import decode_error
 
 _JITTER = 0.25
 
@@ -52,10 +53,7 @@ class Delays(ModelMiddleware):
 
 
 def _is_retried(response: httpx2.Response) -> bool:
-    """The SDK's documented policy."""
-    by_status = response.status_code in (408, 409, 429) or response.status_code >= 500
-    said = response.headers.get("x-should-retry")
-    return not response.is_success and (said == "true" or (by_status and said != "false"))
+    return not response.is_success and decode_error(response.status_code, None, response.headers).retryable
 
 
 def _sleep(seconds: float, call: Call) -> None:

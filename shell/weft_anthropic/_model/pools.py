@@ -8,7 +8,7 @@ import anthropic
 
 from weft_anthropic._model.call import Call
 from weft_anthropic._model.clients import adapted
-from weft_anthropic._model.reader import Reader
+from weft_anthropic._model.sync_reader import SyncReader
 from weft_anthropic._model.waits import watch_new_connections
 
 
@@ -51,15 +51,15 @@ class Readers:
 
     def __init__(self, pool: Pool | None) -> None:
         self.pool = pool
-        self._open: set[Reader] = set()
+        self._open: set[SyncReader] = set()
         self._is_closed = False
 
-    def add(self, reader: Reader) -> None:
+    def add(self, reader: SyncReader) -> None:
         self._open.add(reader)
         if self._is_closed:
             reader.stop()
 
-    def discard(self, reader: Reader) -> None:
+    def discard(self, reader: SyncReader) -> None:
         self._open.discard(reader)
         self._close_if_unused()
 

@@ -9,8 +9,8 @@ from weft_anthropic._model.base import ModelBase
 from weft_anthropic._model.call import Call
 from weft_anthropic._model.clients import Client
 from weft_anthropic._model.pools import Readers, sync_pool
-from weft_anthropic._model.reader import Reader
 from weft_anthropic._model.sending import open_count, open_stream, token_count
+from weft_anthropic._model.sync_reader import SyncReader
 from weft_anthropic._stream.sync import ModelStream
 from weft_codec import ModelEvent, ModelFinish, ModelRequest
 
@@ -42,7 +42,7 @@ class Model(ModelBase[Client]):
 
     def close(self) -> None:
         """Stop the model's calls and release its connections. A later call opens new ones. A client stays open."""
-        self._memory.clear()
+        self._conversations.clear()
         if readers := self._pools.pop(os.getpid(), None):
             readers.close()
 
@@ -66,7 +66,7 @@ class Model(ModelBase[Client]):
                 decoded = call.decoder.end()
         yield from decoded
 
-    def _reader(self, call: Call, work: Callable[[Any, Call], Generator[object]]) -> Reader:
+    def _reader(self, call: Call, work: Callable[[Any, Call], Generator[object]]) -> SyncReader:
         """Starts the call's clocks."""
         keywords = self._credentials.read() if self._injected is None else {}
         if (readers := self._pools.get(os.getpid())) is None:
@@ -74,7 +74,7 @@ class Model(ModelBase[Client]):
             readers = self._pools.setdefault(os.getpid(), Readers(pool))
         client = readers.pool.client(keywords) if readers.pool else self._injected
         call.start()
-        reader = Reader(call, work(client, call), readers.discard)
+        reader = SyncReader(call, work(client, call), readers.discard)
         readers.add(reader)
         return reader
 

@@ -24,7 +24,9 @@ def install(repair: anthropic.Middleware) -> None:
 
 def uninstall(repair: anthropic.Middleware) -> None:
     _installed[:] = [other for other in _installed if other is not repair]
-    for kind in () if _installed else client_classes():
+    if _installed:
+        return
+    for kind in client_classes():
         # If another library has wrapped ours since, ours must stay. It then adds nothing.
         if _is_ours(kind.__init__):
             kind.__init__ = kind.__init__.__wrapped__

@@ -12,7 +12,7 @@ from weft_anthropic._repair.replies import is_failure, needs_body
 from weft_anthropic._repair.requests import BATCH, COUNT, CREATE, Sender, Settings, repaired_batch, route_of
 from weft_codec import EncodeError, Note
 from weft_codec._for_repair import Memory
-from weft_codec._for_shell import Platform, RuleId
+from weft_codec._for_shell import Platform, RuleId, require
 
 
 class Repair(anthropic.Middleware):
@@ -31,8 +31,7 @@ class Repair(anthropic.Middleware):
         dry_run: bool = False,
         on_notes: Callable[[tuple[Note, ...]], object] | None = None,
     ) -> None:
-        if not isinstance(dry_run, bool):
-            raise TypeError(f"dry_run: must be bool, not {type(dry_run).__name__}")
+        require(dry_run, "dry_run", bool)
         if on_notes is not None and (not callable(on_notes) or inspect.iscoroutinefunction(on_notes)):
             raise TypeError(f"on_notes: must be a function that is not async, or None, not {on_notes!r:.80}")
         if platform is not None and platform not in get_args(Platform):

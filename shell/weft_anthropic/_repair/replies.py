@@ -66,18 +66,16 @@ def _parsed(text: str | bytes) -> dict[str, Any]:
 
 def check_stream(response: object, model: object, *, raises: bool) -> None:
     if (original := _success(response)) and not original.is_closed and not is_opaque(original):
-        kind = _AsyncCheckedBody if isinstance(response, anthropic.AsyncAPIResponse) else _CheckedBody
-        replace_body(response, stream=kind(original, model, raises=raises))
+        replace_body(response, stream=_CheckedBody(original, model, raises=raises))
 
 
 def restore_stream(response: object, aliases: tuple[Alias, ...], remember: Remember) -> None:
     if aliases and (original := _success(response)):
-        kind = _AsyncRestoredBody if isinstance(response, anthropic.AsyncAPIResponse) else _RestoredBody
-        replace_body(response, stream=kind(original, aliases, remember))
+        replace_body(response, stream=_RestoredBody(original, aliases, remember))
 
 
-class _Front:
-    """Stands in front of a response's own body."""
+class _Front(http.SyncByteStream, http.AsyncByteStream):
+    """Stands in front of a response's own body, sync or async."""
 
     def __init__(self, original: http.Response) -> None:
         self._original, self._is_closed = original, False
@@ -95,7 +93,7 @@ class _Front:
         await self._original.aclose()
 
 
-class _CutCheck(_Front):
+class _CheckedBody(_Front):
     def __init__(self, original: http.Response, model: object, *, raises: bool) -> None:
         super().__init__(original)
         self._model, self._raises, self._detector = model, raises, CutDetector()
@@ -111,16 +109,12 @@ class _CutCheck(_Front):
             message = "The reply ended before its stop reason."
             raise anthropic.APIConnectionError(message=message, request=self._original.request)
 
-
-class _CheckedBody(_CutCheck, http.SyncByteStream):
     def __iter__(self) -> Iterator[bytes]:
         for chunk in self._raw or self._original.iter_bytes():
             self._detector.feed(chunk)
             yield chunk
         self._end()
 
-
-class _AsyncCheckedBody(_CutCheck, http.AsyncByteStream):
     async def __aiter__(self) -> AsyncIterator[bytes]:
         async for chunk in self._raw or self._original.aiter_bytes():
             self._detector.feed(chunk)
@@ -128,7 +122,7 @@ class _AsyncCheckedBody(_CutCheck, http.AsyncByteStream):
         self._end()
 
 
-class _Restoration(_Front):
+class _RestoredBody(_Front):
     def __init__(self, original: http.Response, aliases: tuple[Alias, ...], remember: Remember) -> None:
         super().__init__(original)
         self._aliases, self._remember, self._restorer = aliases, remember, _restorer(aliases)
@@ -142,13 +136,9 @@ class _Restoration(_Front):
             return "\n".join([*event.raw, "\n"]).encode()
         return "".join(f"event: {item['type']}\ndata: {json.dumps(item)}\n\n" for item in events).encode()
 
-
-class _RestoredBody(_Restoration, http.SyncByteStream):
     def __iter__(self) -> Iterator[bytes]:
         yield from map(self._frames, anthropic.Stream.raw_events(self._original))
 
-
-class _AsyncRestoredBody(_Restoration, http.AsyncByteStream):
     async def __aiter__(self) -> AsyncIterator[bytes]:
         async for event in anthropic.AsyncStream.raw_events(self._original):
             yield self._frames(event)

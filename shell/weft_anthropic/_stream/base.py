@@ -21,7 +21,7 @@ from weft_codec import (
     TextPart,
     ToolCallPart,
 )
-from weft_codec._for_shell import call_at
+from weft_codec._for_shell import call_at, require
 
 END: Any = object()
 DELTAS = (ModelTextDelta, ModelToolCallDelta, ModelReasoningDelta)
@@ -76,8 +76,7 @@ class StreamBase:
 
     def partial_args(self, index: int) -> dict[str, Any]:
         """The arguments so far of the call at `index`, for display only. Long ones can lag by a tenth."""
-        if type(index) is not int:
-            raise TypeError(f"index: must be int, not {type(index).__name__}")
+        require(index, "index", int)
         if self._reply_decoder is None:
             return self._arguments[index].read(self._fragments[index], has_ended=self._finish is not None)
         if (call := call_at(self._reply_decoder, index)) is None:

@@ -16,11 +16,11 @@ from weft_anthropic.testing._batches import Batches
 from weft_anthropic.testing._faults import Fault, ScriptedReply, play
 from weft_anthropic.testing._script import Responder, Script, described, prompt_tokens, reply_body, sets_usage
 from weft_anthropic.testing._server import Server
-from weft_anthropic.testing._simulation import Simulation
 from weft_anthropic.testing._transport import Transport
 from weft_anthropic.testing._wire import Answer, Framing, error_body, json_answer, rejection
 from weft_codec import Finding, ModelProfile, ModelRequest, lint, parse_request
-from weft_codec._for_fake import in_the_apis_words
+from weft_codec._for_fake import Simulation, in_the_apis_words
+from weft_codec._for_shell import require
 
 _ROUTE = re.compile(
     r"""
@@ -59,8 +59,7 @@ class FakeAPI:
     """
 
     def __init__(self, *script: ScriptedReply | Fault | Responder, simulate: bool = False) -> None:
-        if not isinstance(simulate, bool):
-            raise TypeError(f"simulate: must be bool, not {type(simulate).__name__}")
+        require(simulate, "simulate", bool)
         self.requests: list[Received] = []
         """Every request so far, rejected ones too."""
         self._script, self._batches = Script(script), Batches()

@@ -50,7 +50,7 @@ def count_of_steps(count: int) -> str:
 
 
 def described(error: Exception) -> str:
-    """With its place, since the traceback does not travel and a bare `assert` says nothing."""
+    """An error with its place, since the traceback does not travel and a bare `assert` says nothing."""
     place = traceback.extract_tb(error.__traceback__)[-1]
     return str(error) if isinstance(error, _ScriptError) else f"{error!r} at {place.filename}, line {place.lineno}"
 

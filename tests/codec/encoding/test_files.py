@@ -66,7 +66,7 @@ def returned(*content):
 
 
 def stood_in(rule, what, detail):
-    note = rule, at(2, 0, 0), f"a line of text stands in for the file: {detail}"
+    note = rule, at(2, 0, 0), f"a placeholder stands in for the file: {detail}"
     return sends(*CALLED, user_json(result_json("a", f"(file left out: {what})")), notes=[note])
 
 
@@ -257,7 +257,7 @@ def test_a_search_result_without_text_is_refused_but_a_tools_is_left_out():
     assert_refused(ask(user(empty)), error, off=sends(user_json(block), notes=[blank("text-whitespace", at(0, 0, 0))]))
     notes = [
         blank("text-whitespace", at(2, 0, 0, 0)),
-        ("document-invalid", at(2, 0, 0), "a line of text stands in for it: a search result cannot be without text"),
+        ("document-invalid", at(2, 0, 0), "a placeholder stands in for it: a search result cannot be without text"),
     ]
     auto = sends(*CALLED, user_json(result_json("a", "(search result s left out: it has no text)")), notes=notes)
     assert_repaired(returned(empty), auto, off=sends(*CALLED, user_json(result_json("a", block)), notes=notes[:1]))

@@ -1,4 +1,4 @@
-"""Where a line stands in for what is left out, and when the request is refused instead."""
+"""Where a placeholder stands in for what is left out, and when the request is refused instead."""
 
 import pytest
 

@@ -20,10 +20,10 @@ from weft_codec import (
     user,
     without_refused,
 )
-from weft_codec._history.gaps import GAP_LINE
-from weft_codec._values.lines import REFUSED_MESSAGE as WORDS
-from weft_codec._values.lines import REFUSED_REPLY
-from weft_codec._values.lines import REFUSED_RESULT as RESULT
+from weft_codec._history.gaps import GAP_MESSAGE
+from weft_codec._values.placeholders import REFUSED_MESSAGE as WORDS
+from weft_codec._values.placeholders import REFUSED_REPLY
+from weft_codec._values.placeholders import REFUSED_RESULT as RESULT
 
 A, B = ToolCallPart("a", "pay", {}), ToolCallPart("b", "pay", {})
 
@@ -48,14 +48,14 @@ def test_open_calls_are_those_of_the_last_reply_without_a_result(messages, waiti
 
 def test_a_refusal_takes_the_newest_words_and_each_further_one_takes_one_more_message():
     answered, rule = [user("Hi"), assistant("Hello.")], Message("system", "Be brief.")
-    earlier = [user("Earlier."), GAP_LINE, assistant(A), user(A.result("Paid", is_error=True), "More.")]
+    earlier = [user("Earlier."), GAP_MESSAGE, assistant(A), user(A.result("Paid", is_error=True), "More.")]
     once = without_refused(
         [*answered, *earlier, user("Bad."), rule, assistant(B), tool_results(B.result("Bad."), "Too")]
     )
     lines = [user(WORDS), rule, assistant(B), tool_results(B.result(RESULT))]
     assert once == [*answered, *earlier, *lines]
     twice = without_refused([*once, user("Next.")])
-    rest = [GAP_LINE, assistant(A), tool_results(A.result(RESULT, is_error=True)), user(WORDS), *lines, user(WORDS)]
+    rest = [GAP_MESSAGE, assistant(A), tool_results(A.result(RESULT, is_error=True)), user(WORDS), *lines, user(WORDS)]
     assert twice == [*answered, user("Earlier."), *rest]
     assert without_refused(twice) == without_refused(without_refused(twice)) == [*answered, user(WORDS), *rest]
 
@@ -74,8 +74,8 @@ def test_what_is_no_message_is_named(function):
 
 
 def test_trims_line_is_not_taken_for_the_users_newest_words():
-    kept = without_refused([user("Bad."), GAP_LINE, assistant(A), tool_results(A.result("Paid"))])
-    assert kept == [user(WORDS), GAP_LINE, assistant(A), tool_results(A.result(RESULT))]
+    kept = without_refused([user("Bad."), GAP_MESSAGE, assistant(A), tool_results(A.result("Paid"))])
+    assert kept == [user(WORDS), GAP_MESSAGE, assistant(A), tool_results(A.result(RESULT))]
 
 
 def test_a_stopped_reply_is_no_answer_and_loses_its_text():

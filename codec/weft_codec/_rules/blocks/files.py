@@ -3,7 +3,7 @@
 import binascii
 
 from weft_codec._api.images import image_size
-from weft_codec._api.kinds import MEDIA
+from weft_codec._api.kinds import FILE_TYPES, IMAGE_TYPES, MEDIA, PDF, block_type
 from weft_codec._api.limits import MAX_BEDROCK_IMAGE_BASE64, MAX_IMAGE_BASE64, MAX_IMAGE_SIDE, MAX_TITLE
 from weft_codec._draft.nodes import EDITED, Block
 from weft_codec._draft.traits import Trait
@@ -14,11 +14,8 @@ from weft_codec._rules.rule import WITHOUT_A_NOTE, Rule, on_blocks
 from weft_codec._values import notes
 from weft_codec._values.media import (
     DATA_URL,
-    IMAGE_TYPES,
     OCTET_STREAM,
-    PDF,
     PLAIN_TEXT,
-    block_type,
     essence,
     inline_source,
     is_plainly_no_pdf,
@@ -46,20 +43,20 @@ def _unsendable(id: notes.RuleId, problem: str) -> Rule:
     )
 
 
-def _line_or_refusal(block: Block, review: Review, rule: Rule | None) -> Block:
+def _placeholder_or_refusal(block: Block, review: Review, rule: Rule | None) -> Block:
     """A user can pick another file. What a tool returned is history, and refusing it would end the conversation."""
     if rule is None:
         return block
     what = as_text(_source(block).get("media_type")) or f"{block.kind} by {kind_of(_source(block))}"
     if block.place == "tool_result":
-        rule = rule.but(refusal=False, fix=f"a line of text stands in for the file: {rule.problem}", loses=True)
+        rule = rule.but(refusal=False, fix=f"a placeholder stands in for the file: {rule.problem}", loses=True)
     what = essence(what) if is_text(what) else what
     if not review.found(rule, block.path, what=what, platform=review.target.platform):
         return block
-    # `encode` keeps to the short line that stored conversations were sent with.
+    # `encode` keeps to the short placeholder that stored conversations were sent with.
     if review.plan.is_unattended and rule.problem:
         what += f"; {rule.problem.format(platform=review.target.platform)}"
-    return block.as_line(f"(file left out: {what})")
+    return block.as_placeholder(f"(file left out: {what})")
 
 
 INLINED = Rule("media-url", fix="a data: URL was sent as inline data", error=UnsupportedError)
@@ -67,7 +64,7 @@ INLINED = Rule("media-url", fix="a data: URL was sent as inline data", error=Uns
 
 @on_blocks(*MEDIA)
 def data_url(block: Block, review: Review) -> Block:
-    """One that does not decode stays, to be refused as a URL that cannot be fetched."""
+    """Inlines a `data:` URL. A URL that does not decode stays, and a later check refuses it."""
     if (read := read_data_url(as_text(_source(block).get("url")))) is None:
         return block
     source = inline_source(*read)
@@ -109,7 +106,7 @@ def encoding(block: Block, review: Review) -> Block:
     # A sentence, too, is base64 once its spaces are gone.
     is_file = url or sniffed_type(repaired) or (is_text(as_text(source.get("media_type"))) and " " not in given)
     if not is_file or _bytes(repaired["data"]) is None:
-        return _line_or_refusal(block, review, NOT_BASE64)
+        return _placeholder_or_refusal(block, review, NOT_BASE64)
     return block.with_fields(source=repaired) if review.found(LOOSE_BASE64, block.path) else block
 
 
@@ -184,16 +181,16 @@ def _type_fault(block: Block) -> Rule | None:
         return None
     if (is_text(declared) and kind_of(source) == "base64") or looks_like_text(source):
         return CHARSET
-    if block.kind == "image":
-        return None if declared in IMAGE_TYPES else IMAGE_TYPE
-    if declared == PDF:
+    if declared in FILE_TYPES[block.kind]:
         return None
+    if block.kind == "image":
+        return IMAGE_TYPE
     return TEXT_FORM if is_text(declared) else FILE_TYPE
 
 
 @on_blocks(*MEDIA)
 def declared_type(block: Block, review: Review) -> Block:
-    return _line_or_refusal(block, review, _type_fault(block))
+    return _placeholder_or_refusal(block, review, _type_fault(block))
 
 
 IMAGE_FIELDS = Rule(
@@ -254,7 +251,7 @@ def _content_fault(block: Block, platform: str) -> Rule | None:
 def content(block: Block, review: Review) -> Block:
     rule = None if _type_fault(block) else _content_fault(block, review.target.platform)
     is_reported = rule is NO_IMAGE and review.mode == "lint" and _is_garbled(block, review)
-    return block if is_reported else _line_or_refusal(block, review, rule)
+    return block if is_reported else _placeholder_or_refusal(block, review, rule)
 
 
 PLAIN_HTTP = Rule("media-http", "the API may fetch only https URLs", "warning")
@@ -300,7 +297,7 @@ EMPTY_SEARCH = Rule(
     "document-invalid", refusal="a search result cannot be without text", error=UnsupportedError, is_bad_file=True
 )
 EMPTY_SEARCH_IN_RESULT = EMPTY_SEARCH.but(
-    refusal=False, fix=f"a line of text stands in for it: {EMPTY_SEARCH.refusal}", loses=True
+    refusal=False, fix=f"a placeholder stands in for it: {EMPTY_SEARCH.refusal}", loses=True
 )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Set
 from contextlib import suppress
 
-from weft_codec._api.kinds import is_custom
+from weft_codec._api.kinds import BLOCK_KEYS, is_custom
 from weft_codec._api.names import renamed
 from weft_codec._api.to_wire import to_block
 from weft_codec._draft.head import Head
@@ -14,11 +14,10 @@ from weft_codec._json import Object, as_object, as_text, step, without
 from weft_codec._rules.request.settings import NULL
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule, on_blocks, on_blocks_where, on_exchanges
-from weft_codec._values.block_keys import BLOCK_KEYS
 from weft_codec._values.borrowed import FOREIGN_TOOL_KEYS, SCHEMA_KEYS, misnamed_schema
-from weft_codec._values.lines import author
 from weft_codec._values.openai_files import INPUT_FILES, is_held_by_openai, read_file, read_image, read_input, text_at
 from weft_codec._values.openai_shape import FROM_OPENAI, OPENAI_PARTS, is_openai_message
+from weft_codec._values.placeholders import author
 from weft_codec._values.results import from_foreign_block
 
 DELTA = Rule("foreign-block", "a stream's delta is no block; drop it", fix="a stream's delta was not sent", loses=True)

@@ -9,7 +9,7 @@ from weft_codec._json import as_text
 from weft_codec._rules.blocks.calls import NO_CALL, as_blocks
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule, on_blocks, on_blocks_where, on_exchanges
-from weft_codec._values.lines import is_content, missing_output
+from weft_codec._values.placeholders import is_content, missing_output
 
 UNTYPED = Rule("request-shape", "a block is an object with a type")
 NOT_TEXT_IN_PROMPT = Rule("request-shape", "the system prompt holds only text")
@@ -153,4 +153,4 @@ def bare_output(block: Block, review: Review) -> Block | None:
         return block
     if block.kind == "text" and not as_text(block.json.get("text")).strip():
         return None
-    return attrs.evolve(block.as_line(missing_output("tool output", NO_CALL)), place="user")
+    return attrs.evolve(block.as_placeholder(missing_output("tool output", NO_CALL)), place="user")

@@ -8,11 +8,13 @@ from weft_codec._rules.plan import DROP_BLOCK, Fix, FixKind
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule
 
-FILE = Rule("file-rejected", fix="a line of text stands in for the file, which the API rejected", loses=True)
+FILE = Rule("file-rejected", fix="a placeholder stands in for the file, which the API rejected", loses=True)
 THOUGHT = Rule("thinking-signature-invalid", fix="thinking was left out: the API did not take it back")
 STALE = Rule("thinking-prefix-bound", fix="the API was asked to leave out the thinking that is stale")
 PLAIN = Rule("plain-form", fix="sent in its plain form, since the API did not take it back", loses=True)
-PLAIN_SEARCH = PLAIN.but(id="search-rejected", fix="a line stands in for the search, which the API did not take back")
+PLAIN_SEARCH = PLAIN.but(
+    id="search-rejected", fix="a placeholder stands in for the search, which the API did not take back"
+)
 
 _PLAIN_KEYS = {
     "text": ("type", "text", "cache_control"),
@@ -65,7 +67,7 @@ def _plain_form(block: Block) -> Block | None:
     if block.kind in THINKING:
         return None
     if is_server_result(block.kind):
-        return block.as_line(f"({block.kind.replace('_', ' ')} left out: the API did not take it back)")
+        return block.as_placeholder(f"({block.kind.replace('_', ' ')} left out: the API did not take it back)")
     return block.left_out("the API did not take it back")
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from weft_codec._api.kinds import blocks_of
+from weft_codec._api.kinds import BLOCK_KEYS, blocks_of
 from weft_codec._draft.head import Head
 from weft_codec._draft.nodes import Block, Exchange, messages_in
 from weft_codec._draft.reader import Marker
@@ -10,13 +10,12 @@ from weft_codec._json import Object, as_object, as_text, kind_of, without
 from weft_codec._rules.plan import Fix, FixKind
 from weft_codec._rules.review import Review
 from weft_codec._rules.rule import Rule
-from weft_codec._values.block_keys import BLOCK_KEYS
 from weft_codec._values.borrowed import SCHEMA_KEYS
 
 KEY = Rule("foreign-key", fix="a key that the API does not take was left out", loses=True)
 MOVED_MARKER = Rule("foreign-key", fix="the message's cache marker was moved to its last block")
 MESSAGE, SYSTEM_MESSAGE = "message", "system message"
-"""In place of a type. A system message takes keys that the others do not."""
+"""What stands for a message's type in a fix. A system message takes keys that the others do not."""
 
 NEVER_LEFT_OUT = frozenset(
     {
@@ -77,7 +76,7 @@ def in_messages(exchanges: list[Exchange], review: Review) -> None:
 
 
 def with_moved_markers(body: Object, review: Review) -> Object:
-    """It comes before the body is read, so that the rules for markers see these too."""
+    """Moves a message's rejected cache marker to its last block, before the rules for markers read the body."""
     if not review.plan.has_any(FixKind.KEY):
         return body
     messages = list(body["messages"])
@@ -110,7 +109,7 @@ def _without_keys(block: Block, review: Review) -> Block:
 
 
 def _pruned(kind: str, json: Object, path: str, review: Review) -> Object:
-    """The same object, unless a key goes."""
+    """The object less its rejected keys. If no key goes, it is the very same object."""
     for key in json:
         if not _tells_the_model_more(kind, json, key):
             json = _without_key(kind, json, (key,), path, review)

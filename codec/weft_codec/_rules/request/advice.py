@@ -1,4 +1,4 @@
-"""Faults that only the caller can mend, and of which `lint` warns."""
+"""Faults that only the caller can repair, and of which `lint` warns."""
 
 import re
 

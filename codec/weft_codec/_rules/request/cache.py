@@ -127,7 +127,7 @@ def _ours(slots: _Slots, prompt_cache: Cache) -> Iterator[Mark]:
 
 
 def _bridge(marks: list[Mark], slots: _Slots, sent: list[DraftMessage], review: Review) -> list[Mark]:
-    """One more where the last request had its last, if no marker would look back that far."""
+    """An extra marker where the previous request ended, if no other marker can look back that far."""
     replies = (at for at in reversed(range(1, len(sent))) if sent[at].role == "assistant")
     start = next((at for at in replies if sent[at - 1].role != "assistant" or sent[at - 1].paused), len(sent))
     written = slots.carrier(len(slots.blocks) - len(blocks_in(sent[start:])) - 1)

@@ -12,7 +12,7 @@ DESCRIBED = Rule(
     always=True,
 )
 _STRUCTURAL = ("oneOf", "anyOf", "allOf", "$ref", "enum", "const", "items", "patternProperties")
-"""Without one of these, the model could not write a valid value."""
+"""The keywords without which the model could not write a valid value."""
 
 
 def relax(root: Object, path: str, review: Review) -> None:
@@ -43,7 +43,7 @@ _ORDER = (
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength"),
     *("maxItems", "uniqueItems", "contains", "minContains", "maxContains", "minProperties", "maxProperties", "not"),
 )
-"""These lead the description, in this order. Stored conversations are bound to its exact text."""
+"""The keywords that lead a description, in order. Stored conversations are bound to its exact text."""
 
 
 def _describe(schema: Object, path: str, review: Review) -> None:

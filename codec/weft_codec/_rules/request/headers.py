@@ -44,7 +44,7 @@ MISSING = Rule("beta-missing", "this needs the beta {beta}")
 
 
 def lacking_betas(body: Object, review: Review) -> dict[str, str]:
-    """Those without which the request is known to be rejected, each with the first place that needs it."""
+    """The missing betas that are known to cause a rejection, each with the first place that needs it."""
     places = dict.fromkeys(betas_for_display(body), "thinking.display")
     if review.carry.betas:
         for block in blocks_in(review.carry.sent):

@@ -16,7 +16,7 @@ DIALECT = INVALID.but(refusal=False, fix="translated to JSON Schema 2020-12, whe
 _Keys: TypeAlias = tuple[str | int, ...]
 
 
-class _Form(NamedTuple):
+class _Expected(NamedTuple):
     """What a keyword's value must be."""
 
     words: str
@@ -56,15 +56,15 @@ def _map_of(test: Callable[[Any], object]) -> Callable[[Any], object]:
     return lambda value: type(value) is dict and all(map(test, value.values()))
 
 
-_SCHEMA = _Form("a schema: an object or a boolean", lambda value: type(value) in (dict, bool))
-_SCHEMA_LIST = _Form("a list of schemas, not empty", lambda value: type(value) is list and value)
-_SCHEMA_MAP = _Form("an object of schemas", lambda value: type(value) is dict)
-_FLAG = _Form("a boolean", lambda value: type(value) is bool)
-_TYPE = _Form(
+_SCHEMA = _Expected("a schema: an object or a boolean", lambda value: type(value) in (dict, bool))
+_SCHEMA_LIST = _Expected("a list of schemas, not empty", lambda value: type(value) is list and value)
+_SCHEMA_MAP = _Expected("an object of schemas", lambda value: type(value) is dict)
+_FLAG = _Expected("a boolean", lambda value: type(value) is bool)
+_TYPE = _Expected(
     f"one of {', '.join(_TYPES)}, or a list of them",
     lambda value: value in _TYPES or (value and _is_names(value) and set(value) <= set(_TYPES)),
 )
-_GROUPS: dict[str, _Form] = {
+_GROUPS: dict[str, _Expected] = {
     "items contains additionalProperties propertyNames if then else not": _SCHEMA,
     "unevaluatedItems unevaluatedProperties contentSchema": _SCHEMA,
     "prefixItems allOf anyOf oneOf": _SCHEMA_LIST,
@@ -72,19 +72,19 @@ _GROUPS: dict[str, _Form] = {
     "uniqueItems deprecated readOnly writeOnly": _FLAG,
     "type": _TYPE,
     "$schema $ref $dynamicRef $recursiveRef $comment title description pattern format contentEncoding"
-    " contentMediaType": _Form("a string", lambda value: type(value) is str),
-    "$id": _Form("a URI without a fragment", _matching(r"[^#]*#?$")),
-    "$anchor $dynamicAnchor $recursiveAnchor": _Form("a plain name", _matching(r"[A-Za-z_][-A-Za-z0-9._]*$")),
-    "$vocabulary": _Form("an object of booleans", _map_of(_FLAG.fits)),
-    "enum examples": _Form("a list", lambda value: type(value) is list),
-    "minimum maximum exclusiveMinimum exclusiveMaximum": _Form("a number", _is_number),
-    "multipleOf": _Form("a number above 0", lambda value: _is_number(value) and value > 0),
-    "minLength maxLength minItems maxItems minContains maxContains minProperties maxProperties": _Form(
+    " contentMediaType": _Expected("a string", lambda value: type(value) is str),
+    "$id": _Expected("a URI without a fragment", _matching(r"[^#]*#?$")),
+    "$anchor $dynamicAnchor $recursiveAnchor": _Expected("a plain name", _matching(r"[A-Za-z_][-A-Za-z0-9._]*$")),
+    "$vocabulary": _Expected("an object of booleans", _map_of(_FLAG.fits)),
+    "enum examples": _Expected("a list", lambda value: type(value) is list),
+    "minimum maximum exclusiveMinimum exclusiveMaximum": _Expected("a number", _is_number),
+    "multipleOf": _Expected("a number above 0", lambda value: _is_number(value) and value > 0),
+    "minLength maxLength minItems maxItems minContains maxContains minProperties maxProperties": _Expected(
         "a whole number, 0 or more",
         lambda value: _is_number(value) and value >= 0 and value % 1 == 0,
     ),
-    "required": _Form("a list of different names", _is_names),
-    "dependentRequired": _Form("an object of lists of different names", _map_of(_is_names)),
+    "required": _Expected("a list of different names", _is_names),
+    "dependentRequired": _Expected("an object of lists of different names", _map_of(_is_names)),
 }
 _KEYWORDS = {keyword: form for keywords, form in _GROUPS.items() for keyword in keywords.split()}
 
@@ -101,14 +101,14 @@ class _Walk:
     def __init__(self, path: str, review: Review) -> None:
         self._path, self._review = path, review
 
-    def _found(self, rule: Rule, keys: _Keys, form: _Form) -> bool:
+    def _found(self, rule: Rule, keys: _Keys, form: _Expected) -> bool:
         return self._review.found(rule, reduce(step, keys, self._path), wanted=form.words)
 
     def schema(self, given: Any, keys: _Keys) -> Any:
         if type(given) is not dict:
             meant = _meant(given, _SCHEMA)
-            is_mended = type(given) is not bool and self._found(INVALID if meant is given else DIALECT, keys, _SCHEMA)
-            return meant if is_mended else given
+            is_fixed = type(given) is not bool and self._found(INVALID if meant is given else DIALECT, keys, _SCHEMA)
+            return meant if is_fixed else given
         schema = given
         for keyword, value in given.items():
             if (form := _KEYWORDS.get(keyword)) and not form.fits(value):
@@ -136,7 +136,7 @@ class _Walk:
         return value
 
 
-def _meant(value: Any, form: _Form) -> Any:
+def _meant(value: Any, form: _Expected) -> Any:
     """The value itself, unless it is a known way to spell one of this form."""
     if form in (_SCHEMA, _FLAG) and as_text(value).lower() in ("true", "false"):
         return value.lower() == "true"
@@ -152,7 +152,7 @@ def _meant(value: Any, form: _Form) -> Any:
     return value
 
 
-def _translated(schema: Object, keyword: str, form: _Form) -> Object | None:
+def _translated(schema: Object, keyword: str, form: _Expected) -> Object | None:
     value = schema.get(keyword)
     if value is None or (keyword == "required" and type(_meant(value, _FLAG)) is bool):
         return without(schema, keyword)

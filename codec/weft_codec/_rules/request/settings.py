@@ -43,7 +43,7 @@ NO_COUNT = NOT_INTEGER.but(problem=None, fix=None, refusal="must be an integer",
 
 
 def with_integers(settings: Object, review: Review) -> Object:
-    """For `lint` too, so that the later checks see the number that was meant."""
+    """Turns a count such as `100.0` into an integer. `lint` does so too, for the sake of the later checks."""
     limit, budget = settings.get("max_tokens"), as_object(settings.get("thinking")).get("budget_tokens")
     if is_whole(limit):
         review.found(NOT_INTEGER, "max_tokens")
@@ -59,7 +59,7 @@ def with_integers(settings: Object, review: Review) -> Object:
 SEED = Rule("seed-dropped", fix="the API has no seed", always=True)
 
 UNSET = Rule("max-tokens-ceiling", "max_tokens is required, and cannot be negative")
-"""It is not filled in, since a body for counting tokens must have none."""
+"""A missing `max_tokens` is not filled in, since a body for counting tokens must have none."""
 CEILING = Rule(
     "max-tokens-ceiling", "this model writes at most {ceiling} tokens", fix="lowered to this model's limit of {ceiling}"
 )

@@ -128,7 +128,7 @@ NO_SCHEMA = Rule("request-shape", "an output format needs a schema")
 
 
 def output_path(head: Head) -> str:
-    """Of the output's schema, in the caller's input."""
+    """The path of the output's schema in the caller's input."""
     is_older = output_format(head.settings) is head.settings.get("output_format")
     return head.paths.get("schema", "output_format.schema" if is_older else "output_config.format.schema")
 

@@ -20,7 +20,7 @@ _NO_RESULT_AS_STORED = (NO_RESULT, "No result was recorded for this tool call.")
 
 
 def what_it_says(result: Block) -> str:
-    """The same for two results that differ only in spelling and cache markers."""
+    """A text that is equal for two results which differ only in spelling and cache markers."""
     content = [unmarked(block) for block in blocks_of(result.to_json().get("content"))]
     return canonical([content, bool(result.json.get("is_error"))])
 

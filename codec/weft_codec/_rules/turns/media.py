@@ -1,6 +1,7 @@
 """Rules about files that hold across the whole request."""
 
 from weft_codec._api.images import NEWER_TIER, OLDER_TIER, fits, image_size
+from weft_codec._api.kinds import ATTACHMENTS
 from weft_codec._api.limits import MANY_IMAGES, MAX_MEDIA, MAX_MEDIA_IN_200K, SAFE_SIDE_AMONG_MANY
 from weft_codec._draft.nodes import Exchange, blocks_in, walk
 from weft_codec._json import Object, as_object, as_text
@@ -11,7 +12,7 @@ MIXED = Rule("citations-mixed", "turn citations on for every {kind} block, or fo
 WITH_FORMAT = Rule("citations-with-format", "citations cannot go with an output schema; choose one", refusal=True)
 
 
-@on_exchanges("document", "search_result", "image")
+@on_exchanges(*ATTACHMENTS)
 def citations(exchange: Exchange, review: Review) -> None:
     for block in walk(blocks_in(exchange.messages)):
         if block.kind == "image":

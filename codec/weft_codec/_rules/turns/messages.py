@@ -61,7 +61,7 @@ def _is_emptied(message: DraftMessage) -> bool:
     return bool(message.given_blocks) or message.given is EDITED
 
 
-def _mends_empty(message: DraftMessage, review: Review) -> bool:
+def _fixes_empty(message: DraftMessage, review: Review) -> bool:
     return review.will_fix(FILLED) or (_has_null_content(message) and review.will_fix(CONTENT))
 
 
@@ -70,7 +70,7 @@ def empty_user(exchange: Exchange, review: Review) -> None:
     for message in exchange.sequel:
         if not message.blocks and message.role == "user" and not is_malformed(message):
             rule = FILLED_ANYWAY if _has_null_content(message) else FILLED
-            fill(message, review, rule, needed=_is_emptied(message) or _mends_empty(message, review))
+            fill(message, review, rule, needed=_is_emptied(message) or _fixes_empty(message, review))
 
 
 @on_exchanges()
@@ -96,8 +96,8 @@ def _part_results_from_text(exchange: Exchange, review: Review) -> None:
 
 
 def fill_reply(message: DraftMessage, review: Review) -> None:
-    """For an empty reply that would otherwise be skipped."""
-    fill(message, review, FILLED_ANYWAY.but(always=False), needed=_is_emptied(message) or _mends_empty(message, review))
+    """Gives a placeholder to an empty reply that would otherwise be skipped."""
+    fill(message, review, FILLED_ANYWAY.but(always=False), needed=_is_emptied(message) or _fixes_empty(message, review))
 
 
 def _is_skipped(message: DraftMessage, exchange: Exchange, review: Review) -> bool:
@@ -107,7 +107,7 @@ def _is_skipped(message: DraftMessage, exchange: Exchange, review: Review) -> bo
     is_prefill = exchange.is_last and not exchange.sequel and message is exchange.turn[-1] and not message.given_blocks
     is_null = _has_null_content(message)
     is_accepted = is_prefill and review.target.profile.prefill and not is_null
-    needed = not is_accepted and (_is_emptied(message) or _mends_empty(message, review))
+    needed = not is_accepted and (_is_emptied(message) or _fixes_empty(message, review))
     return review.found(SKIPPED.unlinted() if is_prefill or is_null else SKIPPED, message.path, needed=needed)
 
 

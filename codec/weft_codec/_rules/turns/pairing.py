@@ -1,6 +1,7 @@
 """Each tool call has a unique id and one result, at the head of the next user turn."""
 
 from collections import deque
+from itertools import takewhile
 
 from weft_codec._api.kinds import ATTACHMENTS, is_running
 from weft_codec._api.limits import TOOL_ID
@@ -40,7 +41,7 @@ ORPHAN = Rule(
     fix="left out: the turn before has no such call",
     loses=True,
 )
-"""A line stands in for it. As user text, a tool's untrusted output would have the user's authority."""
+"""A placeholder stands in for it. As user text, a tool's untrusted output would have the user's authority."""
 LATE = ORPHAN.but(problem="its call is in an earlier turn; move the result to just after that turn")
 NO_ID = Rule("request-shape", "a result needs the id of its call, as 'tool_use_id'")
 NOT_FIRST = Rule(
@@ -78,7 +79,7 @@ def calls_and_results(exchange: Exchange, review: Review) -> None:
         return
     repairs_before = len(review.repairs)
     results, files = [], []
-    answers, lines = _answers(exchange, given, waiting, review)
+    answers, placeholders = _answers(exchange, given, waiting, review)
     for answer in answers:
         result, *moved_out = _text_only(answer, review) if answer.inner and answer.json.get("is_error") else [answer]
         results.append(result)
@@ -87,11 +88,11 @@ def calls_and_results(exchange: Exchange, review: Review) -> None:
         review.carry.has_strays = True
     results += _missing_results(exchange, waiting, review)
     was_repaired = len(review.repairs) > repairs_before
-    if lines and not results:
+    if placeholders and not results:
         for message in exchange.sequel:
-            message.edit(lambda block: lines.get(block, block))
+            message.edit(lambda block: placeholders.get(block, block))
     if was_repaired or set(results) != set(given) or exchange.departures:
-        _regroup(exchange, [*results, *files, *lines.values()] if results else [], review)
+        _regroup(exchange, [*results, *files, *placeholders.values()] if results else [], review)
 
 
 def _call(call: Block, waiting: dict[str, deque[Block]], review: Review) -> Block:
@@ -118,26 +119,20 @@ def _id_fault(call_id: str, waiting: dict[str, deque[Block]], review: Review) ->
 
 
 def _leading_results(sequel: list[DraftMessage]) -> list[Block]:
-    leading: list[Block] = []
-    for message in sequel:
-        for block in message.blocks:
-            if block.kind != "tool_result" or message.role != "user":
-                return leading
-            leading.append(block)
-    return leading
+    return list(takewhile(lambda block: block.kind == "tool_result" and block.place == "user", blocks_in(sequel)))
 
 
 def _answers(
     exchange: Exchange, given: list[Block], waiting: dict[str, deque[Block]], review: Review
 ) -> tuple[list[Block], dict[Block, Block]]:
-    """The results that are sent, and a line for each that has no call. Each takes its call out of `waiting`."""
+    """The results that are sent, and a placeholder for each that has no call. Each takes its call out of `waiting`."""
     in_place = {*_leading_results(exchange.sequel), *exchange.arrivals}
     if exchange.arrivals:
         given = sorted(given + exchange.arrivals, key=lambda result: result.serial)
     running = review.carry.running
     groups: list[list[Block]] = []
     latest: dict[str, list[Block]] = {}
-    lines, repeats = {}, set(exchange.repeats)
+    placeholders, repeats = {}, set(exchange.repeats)
     for result in given:
         call_id = as_text(result.json.get("tool_use_id"))
         calls = waiting.get(call_id)
@@ -158,8 +153,10 @@ def _answers(
         ):
             groups.append([result])
         elif result not in repeats:
-            lines[result] = result.left_out(NO_CALL)
-    return [result for group in groups for result in as_one(group, review, needed=bool(exchange.arrivals))], lines
+            placeholders[result] = result.left_out(NO_CALL)
+    return [
+        result for group in groups for result in as_one(group, review, needed=bool(exchange.arrivals))
+    ], placeholders
 
 
 def _matched(result: Block, call: Block, review: Review) -> Block:
@@ -208,7 +205,7 @@ def _missing_results(exchange: Exchange, waiting: dict[str, deque[Block]], revie
 
 
 def _moved_away(exchange: Exchange) -> list[Block]:
-    """Those that left its user turn for an earlier or a later one."""
+    """The results that were moved from this exchange's user turn to another exchange."""
     return [result for result in exchange.departures if result.place == "user"]
 
 

@@ -1,7 +1,7 @@
 """A reply that was stored again for each of its calls. Sent so, a call that succeeded would seem to have no result."""
 
-from weft_codec._api.homes import ReplyMention, find_copies
 from weft_codec._api.kinds import unmarked
+from weft_codec._api.result_matching import ReplyMention, find_copies
 from weft_codec._draft.nodes import Block, DraftMessage, Exchange, blocks_in
 from weft_codec._json import as_text
 from weft_codec._rules.review import Review

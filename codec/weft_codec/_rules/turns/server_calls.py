@@ -1,6 +1,6 @@
 """The calls that the server runs, and the calls that its code makes."""
 
-from weft_codec._api.kinds import SERVER_CALLS, is_programmatic, is_server_result
+from weft_codec._api.kinds import SERVER_CALLS, is_programmatic, is_server_result, server_id
 from weft_codec._api.limits import SERVER_ID
 from weft_codec._api.names import valid_name
 from weft_codec._draft.nodes import Block, Exchange, blocks_in, messages_in
@@ -36,17 +36,13 @@ def repeats(exchange: Exchange, review: Review) -> None:
     if len(set(ids)) == len(ids):
         return
     for block in said:
-        is_call = block.kind in SERVER_CALLS
-        if not (is_call or is_server_result(block.kind)):
+        if (call_id := server_id(block.json)) is None:
             continue
-        text, call_id = (
-            canonical(without(block.json, "cache_control")),
-            block.json.get("id" if is_call else "tool_use_id"),
-        )
-        if text in seen and (is_call or as_text(call_id) in repeated_ids):
+        is_call, text = block.kind in SERVER_CALLS, canonical(without(block.json, "cache_control"))
+        if text in seen and (is_call or call_id in repeated_ids):
             if review.found(REPEATED, block.path, needed=not is_call and bool(gone)):
                 gone.add(block)
-                repeated_ids.add(as_text(call_id))
+                repeated_ids.add(call_id)
         seen.add(text)
     for message in exchange.turn:
         message.edit(lambda block: None if block in gone else block)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import attrs
 
-from weft_codec._api.homes import CallMention, ResultMention, find_homes
 from weft_codec._api.kinds import ATTACHMENTS, is_running
+from weft_codec._api.result_matching import CallMention, ResultMention, match_results
 from weft_codec._draft.nodes import Block, Exchange, blocks_in
 from weft_codec._json import as_text
 from weft_codec._rules.blocks import placement
@@ -27,7 +27,7 @@ NOTHING_LEFT = Rule(
 def send_home(exchanges: list[Exchange], review: Review) -> None:
     """Takes the whole transcript, since a result may stand any distance from its call."""
     mentions = list(_mentions(exchanges, review))
-    find_homes(mentions, what_it_says)
+    match_results(mentions, what_it_says)
     results = [mention for mention in mentions if isinstance(mention, ResultMention)]
     for result in results:
         block = result.source
@@ -90,7 +90,7 @@ def _refuse_ending_in_orphan(exchanges: list[Exchange], homeless: set[Block], re
         return
     given = [block for message in last.sequel for block in message.given_blocks]
     output = [block for block in given if block.kind == "tool_result" or block.place == "tool"]
-    # Blank output and an exact repeat are left out without a line, so they matter only if nothing else is sent.
+    # Blank output and an exact repeat are left out without a placeholder, so they matter only if nothing else is sent.
     lost = {block.serial for block in said} - {block.serial for block in last.repeats}
     orphans = [block for block in output if block.serial in lost]
     is_all = bool(output) and homeless.issuperset(said)
@@ -109,7 +109,7 @@ def _user_goes_on(exchange: Exchange, orphan: Block) -> bool:
     """A file in the orphan's own message does not show it, since that may be the tool's screenshot."""
     for message in exchange.sequel:
         later = [b for b in message.blocks if b.serial > orphan.serial and b.place == "user"]
-        if any(not block.is_line and as_text(block.json.get("text")).strip() for block in later):
+        if any(not block.is_placeholder and as_text(block.json.get("text")).strip() for block in later):
             return True
         if any(block.kind in ATTACHMENTS for block in later) and message.given_blocks[0].serial > orphan.serial:
             return True

@@ -20,7 +20,7 @@ POSITION = Rule("system-role-position", "a system message must follow a user tur
 
 
 def hoist_leading(head: Head, messages: list[DraftMessage], review: Review) -> list[DraftMessage]:
-    """Only leading ones join the system prompt. Hoisting a later one would change the cached and signed prefix."""
+    """Adds the leading system messages to the system prompt. To add a later one would change the cached prefix."""
     if not messages or messages[0].role != "system":
         return messages
     rule = POSITION if review.target.profile.system_role else UNSUPPORTED
@@ -76,7 +76,7 @@ def role(exchange: Exchange, review: Review) -> None:
 
 
 def _is_placed(message: DraftMessage) -> bool:
-    """One with settings and no content may stand anywhere."""
+    """Whether its position matters. A system message with settings and no content may stand anywhere."""
     return message.role == "system" and bool(message.blocks)
 
 

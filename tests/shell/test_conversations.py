@@ -8,7 +8,7 @@ import anthropic
 import pytest
 
 from tests.shell.support import HELLO, KEY
-from weft_anthropic._model import memory as _memory
+from weft_anthropic._model import conversations as module
 from weft_anthropic.testing import FakeAPI
 from weft_anthropic.testing._faults import play
 from weft_codec import (
@@ -30,11 +30,11 @@ from weft_codec import (
 def test_interleaved_conversations_each_reuse_their_own_and_leave_nothing(drive, monkeypatch):
     reused = []
 
-    def encode(request, options, *, previous, real=_memory.encode):
+    def encode(request, options, *, previous, real=module.encode):
         reused.append(previous and previous.body["messages"][0]["content"][0]["text"])
         return real(request, options, previous=previous)
 
-    monkeypatch.setattr(_memory, "encode", encode)
+    monkeypatch.setattr(module, "encode", encode)
     model, conversations = (
         drive.in_process(FakeAPI(lambda request: "Yes.")),
         [[user(name), assistant("Hm."), user("Well?")] for name in "AB"],
@@ -42,9 +42,9 @@ def test_interleaved_conversations_each_reuse_their_own_and_leave_nothing(drive,
     for _ in range(3):
         for messages in conversations:
             messages += [model.generate(ModelRequest(messages)).message, user("And?")]
-    assert (reused, len(model._memory._entries)) == ([None, "A", "A", "B", "A", "B"], 2)
+    assert (reused, len(model._conversations._entries)) == ([None, "A", "A", "B", "A", "B"], 2)
     del conversations, messages
-    assert model._memory._entries == {}
+    assert model._conversations._entries == {}
 
 
 def test_a_request_without_messages_may_be_sent_unrepaired(drive):
@@ -77,11 +77,11 @@ def test_what_the_caller_holds_keeps_no_copy_of_the_prompt(drive, turns):
     tracemalloc.stop()
     assert used < 3_000_000
     model.close()
-    assert model._memory._entries == {}
+    assert model._conversations._entries == {}
 
 
 def test_a_conversation_may_outlive_its_models_memory():
-    memory, messages = _memory.Memory(), [user("Hi"), assistant("Hello"), user("Bye")]
+    memory, messages = module.Conversations(), [user("Hi"), assistant("Hello"), user("Bye")]
     memory.encode(ModelRequest(messages), Options("claude-sonnet-5"))
     entries = memory._entries
     del memory
@@ -90,7 +90,7 @@ def test_a_conversation_may_outlive_its_models_memory():
 
 
 def test_first_questions_share_the_work_on_their_prompt_and_nothing_else():
-    memory, options, tools = _memory.Memory(), Options("claude-sonnet-5"), [Tool("look")]
+    memory, options, tools = module.Conversations(), Options("claude-sonnet-5"), [Tool("look")]
     asked = [("Mine", "Be brief."), ("Yours", "Be brief."), ("Theirs", "Be kind.")]
     requests = [ModelRequest([user(question)], system=system, tools=tools) for question, system in asked]
     results = [memory.encode(request, options) for request in requests]

@@ -5,20 +5,20 @@ from collections.abc import Callable, Generator
 from typing import Any
 
 from weft_anthropic._model.call import CURRENT, Call
-from weft_anthropic._model.causes import is_of_the_exchange
+from weft_anthropic._model.error_origin import is_of_the_exchange
 
 
-class Reader:
+class SyncReader:
     """An iterator over `work`. Only the holder of its lock touches the call's connection.
 
     To close a socket under another thread's read frees its descriptor, which the app's next file may then get.
     """
 
-    def __init__(self, call: Call, work: Generator[object], on_close: Callable[["Reader"], None]) -> None:
+    def __init__(self, call: Call, work: Generator[object], on_close: Callable[["SyncReader"], None]) -> None:
         self.call, self._work, self._on_close = call, work, on_close
         self._lock = threading.Lock()
 
-    def __iter__(self) -> "Reader":
+    def __iter__(self) -> "SyncReader":
         return self
 
     def __next__(self) -> Any:
@@ -45,7 +45,7 @@ class Reader:
                 raise
 
     def stop(self) -> None:
-        """For a model that is being closed, from any thread."""
+        """Ends the call because its model is being closed. Any thread may call it."""
         self.call.is_model_closed = True
         self.close()
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from weft_codec._api.homes import CallMention, ResultMention, find_homes
 from weft_codec._api.kinds import SERVER_CALLS, TOOLSET, defined_tools, is_running, is_server_result, referenced_tools
+from weft_codec._api.result_matching import CallMention, ResultMention, match_results
 from weft_codec._history.parts import Location, parts_of
 from weft_codec._history.turns import copied_replies
 from weft_codec._json import Object, as_object, as_text, kind_of
@@ -16,12 +16,12 @@ _Thing: TypeAlias = tuple[str, str]
 """A kind of thing that one message brings and another uses, and its name or id."""
 
 
-class Ties:
+class Dependencies:
     """Messages are known by their indexes. `exchange` gives, for each, the indexes of its whole exchange."""
 
     def __init__(self, messages: Sequence[Message], exchange: dict[int, range]) -> None:
         self.needs: defaultdict[int, set[int]] = defaultdict(set)
-        """For a message, those that cannot go while it stays."""
+        """For each message, the other messages that must stay while it does."""
         self.compaction: int | None = None
         """The newest."""
         self.removals: dict[str, int] = {}
@@ -29,7 +29,7 @@ class Ties:
         self._messages = messages
         self._sources: dict[_Thing, int] = {}
         self._read_parts()
-        self._tie_stray_results(exchange)
+        self._read_stray_results(exchange)
         for copy, original in copied_replies(messages).items():
             self.needs[copy.start].add(original.start)
             self.needs[original.start].add(copy.start)
@@ -52,7 +52,7 @@ class Ties:
                     self.needs[at].add(self._sources[thing])
 
     def _read_block(self, block: Object, at: int) -> list[_Thing]:
-        """Takes note of what it brings, and gives what it uses."""
+        """Records what a block defines, and returns what the block refers to."""
         kind, answered = kind_of(block), ("server call", as_text(block.get("tool_use_id")))
         # A reference is held by another block, or is itself a block in a tool's result.
         names = [*referenced_tools(block), *referenced_tools({"tool": block})]
@@ -71,7 +71,7 @@ class Ties:
         self._sources |= {("tool", name): at for name in defined_tools(block)}
         return [_caller(block), answered, *(("tool", name) for tool in names for name in (tool, TOOLSET))]
 
-    def _tie_stray_results(self, exchange: dict[int, range]) -> None:
+    def _read_stray_results(self, exchange: dict[int, range]) -> None:
         """A result that stands in another exchange than its call stays or goes with that call."""
         messages = self._messages
         mentions: list[CallMention | ResultMention[Location]] = []
@@ -84,7 +84,7 @@ class Ties:
                     mentions.append(
                         ResultMention(part.call_id, indexes.start, is_running(part.extra), Location(at, index))
                     )
-        find_homes(mentions, lambda location: messages[location.message].content[location.part])
+        match_results(mentions, lambda location: messages[location.message].content[location.part])
         before: dict[str, int] = {}
         for result in (mention for mention in mentions if isinstance(mention, ResultMention)):
             at = result.source.message

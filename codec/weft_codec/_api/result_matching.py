@@ -30,7 +30,7 @@ class ResultMention(Generic[T]):
     is_repeat: bool = False
 
 
-def find_homes(mentions: Iterable[CallMention | ResultMention[T]], content: Callable[[T], Hashable]) -> None:
+def match_results(mentions: Iterable[CallMention | ResultMention[T]], content: Callable[[T], Hashable]) -> None:
     """Sets the `home` of each result. `mentions` are in the transcript's order, and `content` tells a repeat."""
     by_id: defaultdict[str, list[CallMention | ResultMention[T]]] = defaultdict(list)
     for mention in mentions:

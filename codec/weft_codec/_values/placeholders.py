@@ -1,7 +1,7 @@
-"""The lines that tell the model what is missing.
+"""The placeholders that tell the model what is missing.
 
-A line depends only on the block and its fault, so it is the same on every turn. It never quotes a tool's output, which
-the model would take for the user's words or its own. Stored conversations were sent with these words, so they stay.
+A placeholder depends only on the block and its fault, so it is the same on every turn. It never quotes a tool's
+output, which the model would take for the user's words or its own. Stored conversations were sent with these words.
 """
 
 import json
@@ -22,12 +22,12 @@ _NOT_CONTENT = ("thinking", "redacted_thinking", "reasoning", "reasoning_text", 
 
 
 def is_content(kind: str) -> bool:
-    """Whether a block of this kind needs a line when it is left out."""
+    """Whether a block of this kind needs a placeholder when it is left out."""
     return kind not in _NOT_CONTENT and not kind.endswith("_delta")
 
 
 def missing(block: Object, why: str) -> str:
-    """The line in the place of one of the API's blocks."""
+    """The placeholder in the place of one of the API's blocks."""
     kind = kind_of(block)
     what = _word(kind).replace("_", " ")
     if kind.endswith("tool_use"):
@@ -44,7 +44,7 @@ def missing_output(what: str, why: str) -> str:
 
 
 def missing_file(what: str, address: str, title: str, why: str) -> str:
-    """It keeps a URL or an id, since the file may have been sound."""
+    """The placeholder for a file. It keeps a URL or an id, since the file may have been sound."""
     name = title[:_LONGEST_NAME] if not address or address.lower().startswith("data:") else address
     return f"({' '.join([what, *name.split()])} left out: {why})"
 

@@ -13,7 +13,7 @@ class _Entry(NamedTuple):
     watchers: list[weakref.ref[Message]]
 
 
-class Memory:
+class Conversations:
     """A conversation is known by its last reply, and forgotten when that or its last message is collected."""
 
     def __init__(self) -> None:
@@ -38,8 +38,8 @@ class Memory:
         key, owner = id(last_reply), weakref.ref(self)
 
         def forget(_: object) -> None:
-            if (memory := owner()) is not None:
-                memory._entries.pop(key, None)
+            if (conversations := owner()) is not None:
+                conversations._entries.pop(key, None)
 
         self._entries[key] = _Entry(encoded, [weakref.ref(message, forget) for message in (last_reply, last)])
         self._newest = key

@@ -1,8 +1,9 @@
-"""Where a line may stand, and what else must go with the block that it stands for."""
+"""Where a placeholder may stand, and what else must go with the block that it stands for."""
 
 import attrs
 
 from weft_codec._api.citations import SOURCES
+from weft_codec._api.kinds import MEDIA
 from weft_codec._draft.nodes import Block, Exchange, blocks_in, walk
 from weft_codec._json import as_list, as_object
 from weft_codec._rules.plan import Fix, FixKind
@@ -14,8 +15,8 @@ from weft_codec._rules.rule import Rule, on_exchanges
 def before_calls(exchange: Exchange, review: Review) -> None:
     """The API can reject a reply in which text follows a call."""
     said = blocks_in(exchange.turn)
-    if any(block.is_line for block in said):
-        _move_before_calls(exchange, [block for block in _after_first_call(said) if block.is_line], review)
+    if any(block.is_placeholder for block in said):
+        _move_before_calls(exchange, [block for block in _after_first_call(said) if block.is_placeholder], review)
 
 
 TEXT_AFTER_CALL = Rule("text-after-call", fix="moved ahead of the reply's calls", awaits_rejection=True)
@@ -50,21 +51,23 @@ def inside_result(exchange: Exchange, review: Review) -> None:
         return
     said = blocks_in(exchange.sequel)
     results, others = [b for b in said if b.kind == "tool_result"], [b for b in said if b.kind != "tool_result"]
-    if not all(block.is_line for block in others):
+    if not all(block.is_placeholder for block in others):
         review.carry.open_server_calls.clear()
     elif results and others:
-        inside = [attrs.evolve(line, place="tool_result", serial=-1) for line in others]
+        inside = [attrs.evolve(placeholder, place="tool_result", serial=-1) for placeholder in others]
         last = results[-1].holding(results[-1].content() + inside)
-        emptied = [m for m in exchange.sequel if m.blocks and all(block.is_line for block in m.blocks)]
+        emptied = [m for m in exchange.sequel if m.blocks and all(block.is_placeholder for block in m.blocks)]
         for message in exchange.sequel:
-            message.blocks = [last if block is results[-1] else block for block in message.blocks if not block.is_line]
+            message.blocks = [
+                last if block is results[-1] else block for block in message.blocks if not block.is_placeholder
+            ]
         exchange.sequel = [message for message in exchange.sequel if message not in emptied]
 
 
 STALE = Rule("citation-dangling", fix="a citation was left out, since its source or an earlier one is not sent")
 
 
-@on_exchanges(*SOURCES, "image")
+@on_exchanges(*SOURCES, *MEDIA)
 def citations(exchange: Exchange, review: Review) -> None:
     """An image may have turned out to be a PDF."""
     sources = review.carry.sources
