@@ -28,6 +28,7 @@ from weft_codec import (
 from weft_codec._for_fake import in_the_apis_words
 from weft_codec._for_shell import RuleId
 from weft_codec._rejections.reading import read_rejection
+from weft_codec._rules.wordings import fact_in
 
 RULES = (Path(__file__).parent.parent / "docs/rules.md").read_text()
 ABOUT_THE_API, _, OURS = RULES.partition("## The library's own")
@@ -57,7 +58,7 @@ def test_each_example_breaks_its_rule_where_it_says_and_each_accepted_shape_brea
 
 def reading(message):
     read = read_rejection(decode_error(400, error_body("invalid_request_error", message)))
-    return read.rules or read.cause, read.paths, read.fact, read.file_kind
+    return read.rules or read.cause, read.paths, fact_in(read.words), read.file_kind
 
 
 @pytest.mark.parametrize("rule", EXAMPLES)

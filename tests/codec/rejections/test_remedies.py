@@ -5,7 +5,6 @@ import json
 import attrs
 import pytest
 
-from tests.codec.encoding.support import UNRECORDED
 from tests.codec.rejections.support import (
     ASK,
     CALL,
@@ -38,6 +37,7 @@ from tests.codec.rejections.support import (
     shot,
     thinking,
 )
+from tests.codec.rules.support import UNRECORDED
 from weft_codec import StatusError, decode_error, encode, parse_request, recover, repair
 
 SUMMARY = {"type": "compaction", "content": "So far."}

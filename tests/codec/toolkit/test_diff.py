@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.codec.toolkit.support import (
+from tests.codec.bodies import (
     ADAPTIVE,
     BUDGET,
     DISABLED,

@@ -4,8 +4,7 @@ import attrs
 import pytest
 from anthropic.types import ParsedTextBlock, ToolUseBlock
 
-from tests.codec.encoding.support import UNRECORDED, orphan_line
-from tests.codec.toolkit.support import (
+from tests.codec.bodies import (
     FIVE_MINUTES,
     FROM_CODE,
     MARKER,
@@ -32,6 +31,7 @@ from tests.codec.toolkit.support import (
     tool,
     user,
 )
+from tests.codec.rules.support import UNRECORDED, orphan_placeholder
 from weft_codec import (
     FilePart,
     LoadError,
@@ -200,7 +200,7 @@ def test_a_damaged_history_is_read_so_that_encode_repairs_it():
     )
     encoded = encode(*parse_request(damaged))
     assert encoded.body == body(
-        user(orphan_line("tool result gone"), "Hi \ufffd"),
+        user(orphan_placeholder("tool result gone"), "Hi \ufffd"),
         assistant(call("a", input={"n": 1}), call("b")),
         user(
             result("a", [text("(empty tool output)")], is_error=True),

@@ -6,7 +6,10 @@ import decimal
 import enum
 import json
 import pathlib
+import sqlite3
 import uuid
+from collections import namedtuple
+from contextlib import closing
 
 import pytest
 from mcp import types
@@ -123,3 +126,25 @@ def test_a_dataclass_that_can_be_iterated_keeps_its_fields():
             return iter(self.rows)
 
     assert ToolCallPart("a", "b", {}).result(Page([1], "Timed out")).content == '{"rows": [1], "error": "Timed out"}'
+
+
+PAY, WEATHER = ToolCallPart("call_0", "pay", {}), ToolCallPart("call_0", "weather", {})
+
+
+def test_a_row_of_a_database_is_not_sent_without_its_names():
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.row_factory = sqlite3.Row
+        row = database.execute("select 77 as invoice").fetchone()
+    with pytest.raises(TypeError, match="not Row"):
+        PAY.result(row)
+
+
+def test_an_mcp_result_that_was_dumped_under_its_python_names():
+    picture = types.ImageContent(type="image", data="aGk=", mime_type="image/png")
+    result = PAY.result(types.CallToolResult(content=[picture], is_error=True).model_dump())
+    assert (result.content, result.is_error) == ((FilePart("image/png", data=b"hi"),), True)
+
+
+def test_a_named_tuple_keeps_its_names():
+    row = namedtuple("Row", "invoice status")(77, "PAID")
+    assert (PAY.result(row).content, PAY.result([row]).content[1:-1]) == ('{"invoice": 77, "status": "PAID"}',) * 2

@@ -8,7 +8,9 @@ from typing import get_args
 import pytest
 
 import weft_codec as w
+from tests.codec.rules.support import opaque
 from tests.codec.values.samples import CALL, SAMPLES, build, nested, raised
+from weft_codec import Message, ModelFinish, ModelServerBlock, TextPart, dump_event, dump_messages, load_messages, user
 
 # Users have stored transcripts like this one. Never regenerate or edit it: a new key gets a new file.
 FORMAT_1 = json.loads(Path(__file__).with_name("format_1.json").read_bytes())
@@ -263,3 +265,14 @@ def test_a_history_in_the_apis_format_is_pointed_to_parse_request(kind):
     assert caught.value.detail == (
         f"{kind!r} is a block of the API's, not a stored part; read such a history with parse_request"
     )
+
+
+def test_nan_is_stored_as_json_and_loads_as_it_was():
+    odd = {"type": "x", "n": math.nan}
+    messages = [Message("user", [opaque(odd), TextPart("A", citations=[odd], extra=odd)], extra=odd)]
+    assert load_messages(json.loads(json.dumps(dump_messages(messages), allow_nan=False))) == messages
+    assert load_messages(
+        json.loads('[{"role":"user","content":[{"type":"opaque","block":{"type":"x","n":NaN}}]}]')
+    ) == [user(opaque(odd))]
+    for event in (ModelServerBlock(0, odd), ModelFinish("stop", extra=odd, raw_usage=odd, stop_details=odd)):
+        assert "NaN" in json.dumps(dump_event(event), allow_nan=False)
