@@ -13,7 +13,7 @@ PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
 OPENING = """# Public names
 
 This page lists every public name, and the [guides](../README.md#manual) explain them. Values are frozen. A class's
-arguments can be read back as attributes.
+arguments can be read back as attributes. Each `Async` class has the arguments and the members of its sync twin.
 """
 
 
@@ -35,10 +35,11 @@ def summary(value):
 def page():
     lines = [OPENING]
     for module, names in MODULES.items():
-        lines += [f"## `{module}`\n", "| Name | Is or does |", "|---|---|"]
+        lines.append(f"## `{module}`\n")
         for name, has_one in sorted(names.items()):
-            value = attrgetter(name)(import_module(module))
-            lines.append(f"| `{signature(name, value, has_one)}` | {summary(value)} |")
+            value, is_async = attrgetter(name)(import_module(module)), name.startswith("Async")
+            if not (is_async and "." in name):
+                lines.append(f"- `{signature(name, value, has_one and not is_async)}`: {summary(value)}")
         lines.append("")
     return "\n".join(lines)
 

@@ -1,4 +1,4 @@
-"""Recorded traffic as the judge. WEFT_CORPUS names a file of exchanges, in the form of docs/contributing.md."""
+"""Recorded traffic as the judge. WEFT_CORPUS names a file of exchanges, in the form of tests/README.md."""
 
 import json
 import os

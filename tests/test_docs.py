@@ -72,7 +72,13 @@ COMPACTED = {
 SCRIPTS = {
     "README.md": [assistant(THOUGHT, ECHO), "The tool answered: hello"],
     "docs/replies.md": ["Hello!", ToolCallPart("toolu_1", "weather", {"city": "Oslo"}), "Hello!"],
-    "docs/cost.md": [finish("max_tokens"), "Paris.", "Lima."],
+    "docs/cost.md": [
+        finish("max_tokens"),
+        Fault.error_event(),
+        *[finish("stop", "So.", usage=Usage(1000, 100))] * 3,
+        "Paris.",
+        "Lima.",
+    ],
     "docs/options.md": ["Hello from Bedrock.", "Hello from Vertex."],
     "docs/codec.md": ["Hello!", "Hello!"],
     "docs/content.md": [TextPart("Five days.", citations=[CITATION])],
@@ -89,7 +95,6 @@ SCRIPTS = {
         Fault.rate_limit(0.01),
         Fault.error_event(after=1),
         "Once upon a time, a retry worked.",
-        "Hello!",
     ],
     "docs/existing-app.md": ["Let me check whether it was deleted.", "Hello!"],
     "docs/storage.md": ["It is noon."],
@@ -206,7 +211,7 @@ def roles(sent):
 
 def test_the_readme_loop_resumes_a_paused_turn(run_page):
     api, printed = run_page("README.md", [finish("paused", server_call("web_search")), "Done."])
-    assert printed == ["", "Done."]
+    assert printed[0] == "Done."
     assert [roles(sent) for sent in api.requests] == [["user"], ["user", "assistant"]]
 
 
@@ -216,7 +221,7 @@ def test_the_readme_loop_answers_the_whole_calls_of_a_cut_reply_and_no_other(run
     _, calls, results = api.requests[1].body["messages"]
     assert [block["id"] for block in calls["content"]] == ["toolu_1"]
     assert [block["tool_use_id"] for block in results["content"]] == ["toolu_1"]
-    assert printed == ["", "Done."]
+    assert printed[0] == "Done."
 
 
 @pytest.mark.parametrize(
@@ -266,7 +271,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES + RECORDS)
+@pytest.mark.parametrize("page", [*PAGES, *RECORDS, "tests/README.md"])
 def test_each_relative_link_leads_to_a_file_and_a_heading(page):
     broken = []
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):

@@ -8,7 +8,7 @@ import struct
 import zlib
 from typing import NamedTuple
 
-from tests.codec.toolkit.support import (
+from tests.codec.bodies import (
     ADAPTIVE,
     BUDGET,
     CLOSED,

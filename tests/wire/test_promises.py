@@ -170,9 +170,16 @@ def test_the_newest_of_the_users_own_markers_stay_within_the_limit_of_four(scrip
         is_short = is_short or asked != "1h"
 
 
-KEYS = st.sampled_from(["metadata", "output_config", "effort", "novel"])
-LEAVES = st.sampled_from([None, False, 0, "", "low", [], [1], [{"a": 1}]])
-EXTRAS = st.dictionaries(KEYS, st.recursive(LEAVES, lambda inner: st.dictionaries(KEYS, inner), max_leaves=5))
+LEAVES = st.sampled_from([None, False, 0, "", "low", [], [1], [{"a": 1}], {}])
+
+
+def objects(depth):
+    """With so few keys that two of them often meet, deep down."""
+    inner = objects(depth - 1) if depth else LEAVES
+    return st.fixed_dictionaries({"deeper": inner}, optional={"effort": LEAVES, "other": LEAVES | inner})
+
+
+EXTRAS = st.fixed_dictionaries({}, optional={"output_config": objects(2), "novel": LEAVES | objects(2)})
 
 
 def over(lower, upper):
