@@ -55,12 +55,17 @@ class Api:
 api_for = cache(Api)
 
 
-def play(script, way, name, request=lambda number: {}, **options):
-    """The body of each request: one before each turn's reply, and one at the end. `request` gives its keywords."""
+def play(script, way, name, request=lambda number: {}, edit=None, **options):
+    """The body of each request: one before each turn's reply, and one at the end.
+
+    `request` gives each request's keywords. Before the request with the number `edit`, the user rewrites the opening.
+    """
     api, bodies, late = api_for(way), [], []
     model, messages = Model(name, client=api.client, **options), [user(*script.opening)]
     for number, turn in enumerate([*script.turns, None]):
         api.reply = turn.reply if turn else []
+        if number == edit:
+            messages[0] = user("Rewritten.")
         finish = model.generate(ModelRequest(messages, **{"system": "Be brief.", "tools": TOOLS, **request(number)}))
         bodies.append(json.loads(api.received.decode("utf-8")))
         if turn is None:

@@ -209,6 +209,15 @@ def test_each_request_begins_with_the_whole_of_the_one_before(script, way, model
 
 
 @HUNDREDS
+@given(scripts(ON_TIME), ways, models, st.integers(1, 4))
+def test_an_edit_to_an_earlier_message_is_sent_and_takes_only_the_thinking_that_was_bound_to_it(script, way, model, at):
+    for number, body in list(enumerate(play(script, way, model, edit=at)))[at:]:
+        assert body["messages"][0]["content"] == [text("Rewritten.")]
+        kept = script.turns[at if model == BINDS_THINKING else 0 : number]
+        assert of_type(blocks_of(body), "thinking", "redacted_thinking") == thinking_in(kept)
+
+
+@HUNDREDS
 @given(scripts(markers=(False, False, "1h")), st.sampled_from(WAYS[1:]), models)
 def test_every_client_sends_the_same_prompt_whether_or_not_the_history_was_reloaded(script, way, model):
     def prompts(way, is_reloaded):
