@@ -49,7 +49,7 @@ class Script(NamedTuple):
 
 @st.composite
 def scripts(draw, arrivals=("now", "now", "now", "never", "late"), markers=(False,)):
-    numbers = count()
+    numbers, file_size = count(), draw(st.sampled_from([0, 20]))
 
     def pick(*choices):
         return draw(st.sampled_from(choices))
@@ -61,14 +61,14 @@ def scripts(draw, arrivals=("now", "now", "now", "never", "late"), markers=(Fals
         kind = pick(*kinds)
         if kind in ("text", "blank"):
             return TextPart(text(), cache=pick(*markers)) if kind == "text" else TextPart(pick(*BLANK))
-        data = str(next(numbers)).encode() + bytes(range(256)) * pick(0, 20)
+        data = str(next(numbers)).encode() + bytes(range(256)) * file_size
         return (
             FilePart("image/png", data=PNG + data) if kind == "image" else FilePart("application/pdf", data=PDF + data)
         )
 
     def said():
         many = [TextPart(f"<{next(numbers)}>") for _ in range(pick(0, 0, 0, 0, 24))]
-        return [*(part(markers=markers) for _ in range(pick(1, 1, 2, 0))), *many]
+        return [*(part(markers=markers) for _ in range(pick(1, 1, 3, 0))), *many]
 
     def call():
         number, is_error = next(numbers), pick(False, False, True)

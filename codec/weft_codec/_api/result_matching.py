@@ -139,14 +139,15 @@ class ReplyMention(NamedTuple):
 def find_copies(replies: Sequence[ReplyMention]) -> dict[int, int]:
     """The index of each reply that is only a copy, with that of its original.
 
-    Some loops store a reply again for each of its calls. A call that is answered twice was really made twice.
+    Some loops store a reply again for each of its calls. A reply was really made twice if a call is answered twice,
+    or if the first time got no result at all.
     """
     copies: dict[int, int] = {}
     original, answered = 0, set[str]()
     for at, reply in enumerate(replies):
         is_same = at > 0 and len(set(reply.calls)) > 1 and reply.content == replies[original].content
         is_still_to_run = reply.ends_transcript and answered.issuperset(reply.calls)
-        if is_same and answered.isdisjoint(reply.answered) and not is_still_to_run:
+        if is_same and answered and answered.isdisjoint(reply.answered) and not is_still_to_run:
             copies[at] = original
             answered.update(reply.answered)
         else:

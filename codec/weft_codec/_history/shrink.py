@@ -22,10 +22,10 @@ from weft_codec._history.parts import (
 )
 from weft_codec._history.tokens import estimate, is_unmeasured, part_tokens
 from weft_codec._history.trim import LEAST_CLIPPED, trim
-from weft_codec._history.turns import exchanges_of, newest_words
+from weft_codec._history.turns import exchanges_of, is_written, newest_words
 from weft_codec._json import canonical, levels
 from weft_codec._values.media import is_text
-from weft_codec._values.messages import Message
+from weft_codec._values.messages import Message, tool_results
 from weft_codec._values.notes import Note
 from weft_codec._values.parts import FilePart, OpaquePart, Part, TextPart, ToolResultPart
 from weft_codec._values.request import ModelRequest
@@ -189,10 +189,25 @@ def _shrunk(request: ModelRequest, unit: _Unit, limit: float) -> Outcome:
         return messages, notes
     most = max(room * _MARGIN, limit * _DOUBT - prompt)
     shorter, more = _fitted(messages, unit, room, most)
+    if _size(shorter, unit) > most:
+        messages = _with_results_apart(messages)
+        shorter, more = _fitted(messages, unit, room, most)
     if _size(shorter, unit) > most and messages and messages[-1].role != "assistant":
         # The last reply is too large itself. `trim` may drop it once another reply follows.
         (*shorter, _), more = _fitted([*messages, Message("assistant", ())], unit, room, most)
     return (shorter, notes + more) if _size(shorter, unit) <= most else (given, [])
+
+
+def _with_results_apart(messages: list[Message]) -> list[Message]:
+    """`trim` keeps the user's recent words. In one message with results, those words would keep the whole exchange."""
+    apart = []
+    for message in messages:
+        results = [part for part in message.content if isinstance(part, ToolResultPart)]
+        if results and is_written(message):
+            apart.append(tool_results(*results))
+            message = attrs.evolve(message, content=[part for part in message.content if part not in results])
+        apart.append(message)
+    return apart
 
 
 def _fitted(messages: list[Message], unit: _Unit, room: float, most: float) -> Outcome:

@@ -11,6 +11,9 @@ _TAKE_THINKING = ("thinking-signature-invalid", "thinking-empty-unsigned", "thin
 
 def is_our_doing(case: Case) -> bool:
     sent, rejection = case.sent, case.rejection
+    if rejection.cause is Cause.TOKENS:
+        # Its figures may hold a `max_tokens` of ours, but only the app can shorten the request.
+        return False
     if rejection.cause is Cause.THINKING_MISSING:
         return not sent.rules.isdisjoint(_TAKE_THINKING)
     if rejection.cause is Cause.STALE_THINKING:

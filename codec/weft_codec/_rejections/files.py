@@ -42,7 +42,7 @@ def named(case: Case) -> Iterator[Guess | GiveUp]:
     if case.will_be_stored:
         yield _leaving_out(chosen, case)
         return
-    if not case.tried:
+    if not any(guess.fixes for guess in case.tried):
         is_meant = _is_alike if case.is_last_chance else _is_copy
         others = [file for file in files if is_meant(file, chosen[0]) and not file.is_the_users_new]
         guess = _leaving_out(chosen + others, case, _known_with(chosen, case))

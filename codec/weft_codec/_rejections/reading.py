@@ -80,7 +80,8 @@ _SETTING = re.compile(r"(?:The model returned the following errors: )?([a-z_]+(?
 _FILE_ID = re.compile(r"\bfile_\w+")
 _NOT_ABOUT_THE_REQUEST = re.compile(
     r"blocked by content filtering policy|(?<![\w.`'\"-])guardrails?(?![\w`'\"-])|content blocked:"
-    r"|credit balance is too low|reached your specified|spend.limit|in the token counting endpoint",
+    r"|credit balance is too low|reached your specified|spend limit|_spend_limit_reached"
+    r"|in the token counting endpoint",
     re.IGNORECASE,
 )
 """No repair is an answer to these, and the first two may come after a reply that was paid for."""

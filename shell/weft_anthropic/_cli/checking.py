@@ -6,12 +6,12 @@ from typing import Any
 
 import attrs
 
-from weft_anthropic._cli.commands import loading, report
+from weft_anthropic._cli.commands import report
 from weft_anthropic._cli.readers import UnreadableError
 from weft_anthropic._cli.requests import Request, read_requests
 from weft_anthropic._cli.terminal import say, show, warn
-from weft_codec import Finding, ModelProfile, lint, repair
-from weft_codec._for_shell import as_object, body_around, is_message_list
+from weft_codec import Finding, LoadError, ModelProfile, lint, repair
+from weft_codec._for_shell import RENAMING, as_object, body_around, is_message_list
 
 _REPEATED_ID = Finding("request-shape", "error", "custom_id", "an earlier request of the batch has this id; rename one")
 
@@ -30,6 +30,10 @@ def _keywords(body: object, args: Namespace) -> dict[str, Any]:
 def _findings(request: Request, body: object, args: Namespace) -> list[Finding]:
     found = lint(body, **_keywords(body, args))
     return [_REPEATED_ID, *found] if request.repeats_id else found
+
+
+def _errors(request: Request, body: object, args: Namespace) -> list[Finding]:
+    return [finding for finding in _findings(request, body, args) if finding.severity == "error"]
 
 
 def lint_command(args: Namespace) -> int:
@@ -58,6 +62,8 @@ def fix_command(args: Namespace) -> int:
     if torn_lines:
         raise torn_lines[0]
     remaining = [(request.place, finding) for request in requests for finding in _fix(request, args)]
+    if len(requests) == 1 and (malformed := next((f for _, f in remaining if _is_malformed(f)), None)):
+        raise UnreadableError(requests[0].place, f"{malformed.path}: {malformed.detail}")
     # A lone request that would still be rejected is printed only if a setting is malformed, for that to be seen.
     if len(requests) > 1 or _can_be_printed([finding for _, finding in remaining]):
         is_lines = len(values) > 1 or args.request.endswith((".jsonl", ".ndjson"))
@@ -68,8 +74,12 @@ def fix_command(args: Namespace) -> int:
     return int(bool(remaining))
 
 
+def _is_malformed(finding: Finding) -> bool:
+    return finding.rule == "request-shape" and finding.path.startswith(("messages", "body"))
+
+
 def _can_be_printed(remaining: list[Finding]) -> bool:
-    return all(finding.rule == "request-shape" for finding in remaining)
+    return all(finding.rule == "request-shape" and not _is_malformed(finding) for finding in remaining)
 
 
 def _fix(request: Request, args: Namespace) -> list[Finding]:
@@ -77,16 +87,18 @@ def _fix(request: Request, args: Namespace) -> list[Finding]:
     body, is_list = _body(request), is_message_list(request.value)
     if not is_list and "messages" in as_object(body) and not (body.get("model") or args.model):
         raise UnreadableError(request.place, "names no model; give one with --model")
-    with loading(request.place):
+    try:
         repaired = repair(body, **_keywords(body, args))
+    except LoadError:
+        return _errors(request, body, args)
+    if request.is_in_batch and any(note.rule in RENAMING for note in repaired.notes):
+        # Nothing would give the batch's results their own names back.
+        return _errors(request, body, args)
     fixed = repaired.body
     # `repair` cannot tell a body for counting tokens, which has no max_tokens, but this command takes none.
     if is_unset := fixed.get("max_tokens") is None:
         fixed["max_tokens"] = 4096
-    remaining = [finding for finding in _findings(request, fixed, args) if finding.severity == "error"]
-    for finding in remaining:
-        if finding.rule == "request-shape" and finding.path.startswith("messages"):
-            raise UnreadableError(request.place, f"{finding.path}: {finding.detail}")
+    remaining = _errors(request, fixed, args)
     if _can_be_printed(remaining):
         report(repaired, request.place)
         if is_unset:

@@ -41,7 +41,7 @@ _SHOWN = 400
 
 
 @contextmanager
-def loading(name: str) -> Iterator[None]:
+def _loading(name: str) -> Iterator[None]:
     try:
         yield
     except LoadError as error:
@@ -60,7 +60,7 @@ def encode_command(args: Namespace) -> int:
     if not isinstance(stored, list | None):
         raise UnreadableError(args.transcript, "is no list of messages; for a request body, use lint or fix")
     check_count(stored, args.transcript)
-    with loading(args.transcript):
+    with _loading(args.transcript):
         messages: Sequence[Message] = load_messages(stored)
         if stored and has_api_keys(stored) and not is_stored_format(stored):
             # A history that is all text is valid in both formats.

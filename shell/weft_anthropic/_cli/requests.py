@@ -6,7 +6,7 @@ from weft_anthropic._cli.readers import BadJsonError, UnreadableError, check_cou
 from weft_codec._for_shell import as_object, is_message_list, is_stored_format
 
 _MOST_TORN = 20
-_EXPECTED = 'holds no request; expected a body with "messages", a list of messages, a batch, or JSON lines of those'
+_EXPECTED = 'expected a body with "messages", a list of messages, a batch, or one of those on each line'
 
 
 class Request(NamedTuple):
@@ -20,6 +20,10 @@ class Request(NamedTuple):
     @property
     def value(self) -> Any:
         return self.holder[self.key]
+
+    @property
+    def is_in_batch(self) -> bool:
+        return self.key == "params"
 
     def replace(self, value: object) -> None:
         """Put another in its place among the file's values."""
@@ -52,7 +56,7 @@ def read_requests(name: str) -> RequestFile:
 def _check_kind(requests: list[Request], errors: list[BadJsonError], name: str) -> None:
     """A file of another kind gets one error, however many lines it has."""
     if not any(is_message_list(request.value) or "messages" in as_object(request.value) for request in requests):
-        raise errors[0] if errors else UnreadableError(name, _EXPECTED)
+        raise errors[0] if errors else UnreadableError(name, f"holds no request; {_EXPECTED}")
     for request in requests:
         check_count(as_object(request.value).get("messages", request.value), name)
         if is_message_list(request.value) and is_stored_format(request.value):
@@ -60,7 +64,7 @@ def _check_kind(requests: list[Request], errors: list[BadJsonError], name: str) 
 
 
 def _whole_lines(text: str, name: str) -> tuple[list[tuple[int, Any]], list[BadJsonError]]:
-    """After an object that is torn, reading goes on at the next line that opens one."""
+    """After a value that is torn, reading goes on at the next line that opens one of its kind."""
     values: list[tuple[int, Any]] = []
     errors: list[BadJsonError] = []
     offset = 0
@@ -71,9 +75,9 @@ def _whole_lines(text: str, name: str) -> tuple[list[tuple[int, Any]], list[BadJ
             break
         except BadJsonError as error:
             errors.append(error)
-            if len(errors) == _MOST_TORN or text[error.start] == "[":
-                break
-            offset = text.find("\n{", error.start)
+            # The objects of a torn list are no requests of their own.
+            opening = "\n[" if text[error.start] == "[" else "\n{"
+            offset = text.find(opening, error.start) if len(errors) < _MOST_TORN else -1
     return values, errors
 
 

@@ -12,6 +12,7 @@ from tests.codec.history.test_recover import count, recovered, rejection
 from weft_codec import (
     FilePart,
     Message,
+    ModelRequest,
     OpaquePart,
     ReasoningPart,
     StatusError,
@@ -20,6 +21,7 @@ from weft_codec import (
     ToolCallPart,
     assistant,
     decode_error,
+    recover,
     tool_results,
     user,
 )
@@ -269,3 +271,11 @@ def test_a_long_chat_is_trimmed_before_a_new_document_by_id_is_blamed():
 
 def test_of_two_new_documents_by_id_the_older_goes_first():
     assert recovered(too_long(250_000), [user(BY_ID), user("And this.", BY_ID)])[1] == ["messages[0].content[0]"]
+
+
+def test_a_reminder_beside_a_result_does_not_keep_a_giant_call_for_good():
+    giant, small = ToolCallPart("toolu_1", "write", {"text": "word " * 30_000}), ToolCallPart("toolu_2", "ls", {})
+    messages = [user("Write it."), assistant(giant), user(giant.result("Done"), "Be brief.")]
+    messages += [assistant(small), tool_results(small.result("a.txt")), user("Go on.")]
+    kept, _ = recover(too_long(30_200, 20_000), ModelRequest(messages), OPTIONS)
+    assert kept == [messages[0], GAP, user("Be brief."), *messages[3:]]

@@ -249,3 +249,23 @@ def test_a_body_that_is_no_request_gives_that_reason():
     server = Server(always("messages: Input should be a valid list"))
     server.fails(messages="Hi")
     assert server.reason == "not-a-request"
+
+
+def test_a_named_file_goes_alone_though_another_repair_of_it_came_first():
+    server = Server(bad_pdfs)
+    server.send(*seen({**pdf("bad"), "title": ""}, pdf("sound"), pdf("fine")))
+    assert server.sent[:3] == [line(UNREADABLE), pdf("sound"), pdf("fine")]
+
+
+def test_an_overflow_reaches_the_app_though_it_names_the_limit_that_we_set():
+    def judge(body, headers):
+        if body["max_tokens"] > 64000:
+            yield "max_tokens: 99000 > 64000, which is the maximum allowed number of output tokens"
+        yield "input length and `max_tokens` exceed context limit: 190000 + 64000 > 200000"
+
+    assert Server(judge).fails(max_tokens=99000).endswith("190000 + 64000 > 200000")
+
+
+def test_a_key_of_the_apps_is_not_taken_for_a_spend_limit():
+    server = Server(extra("messages.0.content.0.text.spend_limit", "spend_limit"))
+    assert (server.send(said("user", {**OK, "spend_limit": 5})), server.sent) == (2, [OK])

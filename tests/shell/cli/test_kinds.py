@@ -69,6 +69,15 @@ def test_a_request_that_cannot_be_repaired_stays_among_the_others_as_it_was(run)
     assert result.err.splitlines()[-1].startswith("in.json:1: error: tool_choice")
 
 
+def test_no_tool_of_a_batch_is_renamed_since_nothing_would_undo_that_in_its_results(run):
+    batch = [
+        {"custom_id": "dotted", "params": {**REQUEST, "tools": [{"name": "a.b", "input_schema": {"type": "object"}}]}}
+    ]
+    result = run("fix", file=[*batch, BATCH[1]])
+    assert (result.status, result.json) == (1, [*batch, FIXED_BATCH[1]])
+    assert result.err.endswith("[tool-name-pattern]\n")
+
+
 def test_fix_prints_nothing_where_a_torn_line_would_be_lost(run):
     status, out, err = run("fix", file=lines([REQUEST]) + '{"model": "cla\n' + lines([REQUEST]))
     assert (status, out, "line 2" in err) == (2, "", True)
@@ -77,7 +86,7 @@ def test_fix_prints_nothing_where_a_torn_line_would_be_lost(run):
 @pytest.mark.parametrize("command", ["lint", "fix"])
 @pytest.mark.parametrize("file", [lines([{"status": 200, "request": REQUEST}] * 50), "7", "[]", REPLY], ids=range(4))
 def test_a_file_of_another_kind_gets_one_message(run, command, file):
-    expected = 'expected a body with "messages", a list of messages, a batch, or JSON lines of those'
+    expected = 'expected a body with "messages", a list of messages, a batch, or one of those on each line'
     assert run(command, file=file) == (2, "", f"weft-anthropic: in.json: holds no request; {expected}\n")
 
 
@@ -92,3 +101,14 @@ def test_encode_keeps_the_marker_of_a_history_that_is_all_text_in_either_format(
     text = {"type": "text", "text": "Hi"}
     result = run("encode", "--model", "claude-sonnet-5", file=[{"role": "user", "content": [text | marked]}])
     assert result.json["messages"][0]["content"] == [text | {"cache_control": {"type": "ephemeral", "ttl": "1h"}}]
+
+
+@pytest.mark.parametrize("malformed", [7, {**REQUEST, "messages": [{"role": "robot", "content": "Hi"}]}])
+def test_a_malformed_request_among_others_stays_as_it_was(run, malformed):
+    result = run("fix", file=lines([malformed, UNANSWERED]))
+    assert (result.status, list(map(json.loads, result.out.splitlines()))) == (1, [malformed, FIXED])
+
+
+def test_lint_goes_on_past_a_torn_list(run):
+    status, out, err = run("lint", file=lines([[HI]]) + '[{"role": "us\n' + lines([UNANSWERED["messages"]]))
+    assert (status, out.startswith("in.json:3: error"), "line 2" in err) == (2, True, True)

@@ -84,3 +84,9 @@ def test_open_calls_does_not_offer_a_call_that_ran_under_an_earlier_copy(stored,
 
 def test_trim_keeps_the_copies_together():
     assert trim([ASK, REPLY, FIRST, REPLY, SECOND], max_tokens=0) == [ASK, REPLY, FIRST, REPLY, SECOND]
+
+
+def test_a_reply_that_got_no_result_and_was_asked_for_again_is_no_copy():
+    body = repair(sent(ASK, REPLY, user("That crashed. Run both again."), REPLY, FIRST, SECOND, repair="off")).body
+    assert [message["role"] for message in body["messages"]][:4] == ["user", "assistant", "user", "assistant"]
+    assert [block["content"][0]["text"] for _, block in blocks(body)[-2:]] == ["Refunded toolu_a", "Refunded toolu_b"]
