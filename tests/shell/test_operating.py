@@ -2,10 +2,10 @@
 
 import json
 
+import jiter
 import pytest
 
 from tests.shell.support import HELLO
-from weft_anthropic._stream import arguments
 from weft_anthropic.testing import FakeAPI, Fault
 from weft_codec import (
     ModelFinish,
@@ -57,8 +57,8 @@ def test_arguments_are_shown_as_they_come_in_the_callers_shape(drive):
 
 @pytest.mark.parametrize("row", ["plain", "} {} {} {}"])
 def test_asking_after_each_fragment_parses_a_bounded_multiple_of_the_text(sync, monkeypatch, row):
-    args, parsed, parse = {"rows": [{"name": row}] * 5000}, [], arguments.jiter.from_json
-    monkeypatch.setattr(arguments.jiter, "from_json", lambda data, **k: parsed.append(len(data)) or parse(data, **k))
+    args, parsed, parse = {"rows": [{"name": row}] * 5000}, [], jiter.from_json
+    monkeypatch.setattr(jiter, "from_json", lambda data, **k: parsed.append(len(data)) or parse(data, **k))
     text = json.dumps(args)
     deltas = [ModelToolCallDelta(0, "toolu_1", "write", text[at : at + 20]) for at in range(0, len(text), 20)]
     stream = sync.wrap([*deltas, ModelFinish("tool_calls")])

@@ -41,8 +41,7 @@ def named(case: Case) -> Iterator[Guess | GiveUp]:
         return
     if case.will_be_stored:
         yield _leaving_out(chosen, case)
-        return
-    if not any(guess.fixes for guess in case.tried):
+    elif not any(guess.fixes for guess in case.tried):
         is_meant = _is_alike if case.is_last_chance else _is_copy
         others = [file for file in files if is_meant(file, chosen[0]) and not file.is_the_users_new]
         guess = _leaving_out(chosen + others, case, _known_with(chosen, case))
@@ -71,11 +70,13 @@ def _known_with(files: list[SentFile], case: Case) -> dict[str, str]:
 
 def guessed(case: Case) -> Iterator[Guess | GiveUp]:
     possible = suspects(case.rejection, files_in(case.messages))
-    if not possible:
-        return
-    if case.will_be_stored:
+    if possible and case.will_be_stored:
         yield _leaving_out(best_guess(possible, case.rejection.cause), case)
-        return
+    elif possible:
+        yield from _search(possible, case)
+
+
+def _search(possible: list[SentFile], case: Case) -> Iterator[Guess | GiveUp]:
     known = _known_with(possible, case)
     if case.is_last_chance:
         yield _leaving_out(possible, case, known)

@@ -108,3 +108,15 @@ def test_the_error_of_a_batch_result_is_reported_as_that_error():
     error = ErrorResponse(type="error", error={"type": "billing_error", "message": "No credit"})
     with pytest.raises(w.StreamError, match="'billing_error': 'No credit'"):
         w.decode_message(error, None)
+
+
+def test_a_delta_that_is_no_fragment_is_read_whole():
+    citation = {"type": "char_location", "cited_text": "Hi", "document_index": 0}
+    delta = {"type": "citations_delta", "citation": citation}
+    event = anthropic.types.RawContentBlockDeltaEvent.construct(type="content_block_delta", index=0, delta=delta)
+    decoder = w.Decoder(None)
+    decoder.feed({"type": "message_start", "message": {"content": []}})
+    decoder.feed({"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": "Hi"}})
+    decoder.feed(event)
+    decoder.feed({"type": "content_block_stop", "index": 0})
+    assert decoder.partial.message.content[0].citations == [citation]

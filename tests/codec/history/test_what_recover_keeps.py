@@ -279,3 +279,9 @@ def test_a_reminder_beside_a_result_does_not_keep_a_giant_call_for_good():
     messages += [assistant(small), tool_results(small.result("a.txt")), user("Go on.")]
     kept, _ = recover(too_long(30_200, 20_000), ModelRequest(messages), OPTIONS)
     assert kept == [messages[0], GAP, user("Be brief."), *messages[3:]]
+
+
+def test_the_oldest_documents_go_where_they_alone_are_too_many():
+    files = [FilePart("application/pdf", file_id=f"file_{number}") for number in range(5)]
+    kept, paths = recovered(rejection("too many images and documents"), [user(*files)])
+    assert (kept[0].content[3:], len(paths)) == (tuple(files[3:]), 3)

@@ -9,8 +9,10 @@ from tests.codec.rejections.support import (
     CALL,
     CLEAN,
     DAMAGED,
+    FOUND,
     HI,
     OK,
+    SEARCH,
     TOOL,
     UNREADABLE,
     YES,
@@ -29,6 +31,7 @@ from tests.codec.rejections.support import (
     said,
     seen,
     shot,
+    stale,
     thinking,
     unanswered,
     unsigned,
@@ -269,3 +272,43 @@ def test_an_overflow_reaches_the_app_though_it_names_the_limit_that_we_set():
 def test_a_key_of_the_apps_is_not_taken_for_a_spend_limit():
     server = Server(extra("messages.0.content.0.text.spend_limit", "spend_limit"))
     assert (server.send(said("user", {**OK, "spend_limit": 5})), server.sent) == (2, [OK])
+
+
+def test_sampling_that_a_model_does_not_support_goes():
+    def judge(body, headers):
+        return ["`top_p` is not supported for this model."] if "top_p" in body else []
+
+    assert Server(judge).send(model="a-deployment", top_p=0.5) == 2
+
+
+def test_an_error_that_names_a_block_is_not_taken_for_a_passing_one():
+    def judge(body, headers):
+        return ["messages.0.content.0: Something is amiss"] if list(unanswered(body, headers)) else []
+
+    assert Server(judge).send(*DAMAGED["messages"]) == 2
+
+
+def test_the_third_rejected_search_takes_all_searches():
+    def judge(body, headers):
+        found = (path for path, block in blocks(body) if block.get("type") == "web_search_tool_result")
+        return [f"{path}: Invalid `encrypted_content` in `search_result` block" for path in found]
+
+    def searched(id):
+        return [said("assistant", SEARCH | {"id": id}, FOUND | {"tool_use_id": id}, "So."), HI]
+
+    assert Server(judge).send(HI, *(message for n in range(9) for message in searched(f"srvtoolu_{n}"))) == 4
+
+
+def test_stale_thinking_goes_where_the_api_does_not_drop_it_when_asked():
+    def judge(body, headers):
+        return stale({**body, "thinking": {}}, headers)
+
+    server = Server(judge)
+    sends = server.send(*replied(thinking("stale"), "So."), thinking={"type": "adaptive"})
+    assert (sends, "thinking" in [block["type"] for block in server.sent]) == (3, False)
+
+
+def test_on_the_last_send_a_shifted_path_takes_every_suspect():
+    server = Server(lambda body, headers: ["messages.0.content.0.image: Could not process image"])
+    server.fails(*seen(*(by("url", f"https://example.com/{number}") for number in range(90))))
+    assert (len(server.bodies), {block["type"] for block in server.sent}) == (10, {"text"})

@@ -148,3 +148,8 @@ def test_an_mcp_result_that_was_dumped_under_its_python_names():
 def test_a_named_tuple_keeps_its_names():
     row = namedtuple("Row", "invoice status")(77, "PAID")
     assert (PAY.result(row).content, PAY.result([row]).content[1:-1]) == ('{"invoice": 77, "status": "PAID"}',) * 2
+
+
+def test_data_that_only_looks_like_a_block_goes_as_json():
+    data = [{"type": "search_result", "source": 7, "title": "A", "content": [{"type": "text", "text": "a"}]}]
+    assert json.loads(ToolCallPart("a", "look", {}).result(data).content) == data

@@ -112,3 +112,8 @@ def test_a_malformed_request_among_others_stays_as_it_was(run, malformed):
 def test_lint_goes_on_past_a_torn_list(run):
     status, out, err = run("lint", file=lines([[HI]]) + '[{"role": "us\n' + lines([UNANSWERED["messages"]]))
     assert (status, out.startswith("in.json:3: error"), "line 2" in err) == (2, True, True)
+
+
+def test_encode_takes_only_one_history(run):
+    message = "weft-anthropic: in.json: must hold one JSON value, and another starts on line 2\n"
+    assert run("encode", "--model", "claude-sonnet-5", file=lines([[HI], [HI]])) == (2, "", message)

@@ -239,3 +239,12 @@ def test_an_event_that_is_no_json_passes_as_it_came():
     api = FakeAPI(spoiled(lambda steps: [b"event: ping\ndata: {oops\n\n", *steps]))
     with mending(api).messages.with_streaming_response.create(**WITH_TOOLS, stream=True) as response:
         assert response.read().startswith(b"event: ping\ndata: {oops\n\n")
+
+
+def test_a_reply_that_is_no_json_passes_though_a_tool_was_renamed():
+    rejected = {
+        "error": {"type": "invalid_request_error", "message": "tools.0.custom.name: String should match pattern"}
+    }
+    answers = [http.Response(200, text="<html>"), http.Response(400, json=rejected)]
+    response = in_memory(lambda request: answers.pop()).messages.with_raw_response.create(**WITH_TOOLS)
+    assert (response.http_response.text, answers) == ("<html>", [])

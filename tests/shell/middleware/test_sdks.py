@@ -60,3 +60,10 @@ def test_an_sdk_without_middleware_is_named(monkeypatch):
     monkeypatch.setattr(anthropic, "__version__", "0.75.0")
     with pytest.raises(ImportError, match=r"needs anthropic 0\.108 or later, and 0\.75\.0 is installed"):
         runpy.run_path(_sdk.__file__)
+
+
+def test_where_the_clients_betas_cannot_be_seen_a_batch_gets_none(monkeypatch):
+    monkeypatch.setattr("weft_anthropic._repair.requests.SHOWS_CLIENT_HEADERS", False)
+    api, requests = FakeAPI("Done."), [{"custom_id": "a", "params": CLEAN | NEEDS_A_BETA}]
+    api.client().with_options(middleware=[Repair()]).messages.batches.create(requests=requests)
+    assert "thinking" not in api.requests[-1].headers.get("anthropic-beta", "")
