@@ -148,7 +148,7 @@ def test_repair_leaves_what_the_api_accepted_as_it_is():
         assert (json.dumps(mended.body), mended.notes) == (json.dumps(row["request"]), ()), row["id"]
 
 
-def test_repair_mends_rejected_requests():
+def test_repair_repairs_rejected_requests():
     def has_error(body, row):
         return any(finding.severity == "error" for finding in lint(body, headers=headers_of(row)))
 
@@ -167,7 +167,7 @@ def test_lint_finds_the_error_that_the_api_rejected():
     assert cases
 
 
-def test_fix_mends_each_rejected_request_that_is_not_refused(tmp_path, capsys):
+def test_fix_repairs_each_rejected_request_that_is_not_refused(tmp_path, capsys):
     mended = set()
     for row, rule in rejected_for_a_rule():
         (tmp_path / "request.json").write_text(json.dumps(row["request"]))
@@ -251,7 +251,7 @@ def test_the_middleware_sends_every_accepted_first_party_body_byte_for_byte():
     assert sent
 
 
-def test_the_recorded_rejections_are_mended_or_left():
+def test_the_recorded_rejections_are_repaired_or_left():
     """A mend is judged by the error's words alone, since the recordings hold no second answer."""
     outcomes = Counter()
     for row in rows():

@@ -36,7 +36,7 @@ from tests.codec.rules.support import CODE_CALLER, assistant_json, call_json, re
 from weft_codec import Finding, LoadError, diff_prefix, lint, parse_request
 
 
-def test_a_finding_reads_as_one_line():
+def test_a_finding_reads_as_one_placeholder():
     assert str(Finding("text-empty", "error", "system", "drop it")) == "error: system: drop it [text-empty]"
 
 

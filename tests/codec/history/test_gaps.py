@@ -18,7 +18,7 @@ def test_an_order_is_not_left_without_word_that_it_may_be_done():
     assert least(chat) == [chat[0], GAP, *chat[-2:]]
 
 
-def test_the_line_counts_towards_the_budget():
+def test_the_placeholder_counts_towards_the_budget():
     assert all(len(trim(run(20), max_tokens=budget, count=one)) <= budget for budget in range(4, 42))
 
 
@@ -29,7 +29,7 @@ def test_a_stored_line_is_known_again():
     assert (window[:2], window.count(GAP), least(least(window))) == ([*run(0), GAP], 1, [*run(0), GAP, *exchange(29)])
 
 
-def test_the_line_is_not_taken_for_the_users_first_or_newest_message():
+def test_the_placeholder_is_not_taken_for_the_users_first_or_newest_message():
     messages = [GAP, *exchange(0), user("Old."), *exchange(1), user("New."), *exchange(2), GAP, *exchange(3)]
     assert least(messages) == [GAP, user("Old."), GAP, user("New."), GAP, *exchange(3)]
 
@@ -57,6 +57,6 @@ def test_no_line_stands_where_it_would_abandon_running_code():
     assert faults(least([*run(0), *opening, *step("a"), *done])) == set()
 
 
-def test_a_servers_call_that_the_user_has_abandoned_does_not_move_the_line():
+def test_a_servers_call_that_the_user_has_abandoned_does_not_move_the_placeholder():
     abandoned = [user("Search."), assistant(OpaquePart(search_call("srvtoolu_1"))), user("No, read.")]
     assert least([*abandoned, *exchange(0), *exchange(1)])[-3:] == [GAP, *exchange(1)]

@@ -299,6 +299,8 @@ def test_a_message_survives_the_round_trip_or_gets_a_note(messages, validate):
         is_joined = message.role == "assistant" and sum(isinstance(p, TextPart) for p in message.content) > 1
         if is_joined and all(isinstance(part, (TextPart, ReasoningPart)) for part in message.content):
             assert to_openai([message])[0][0]["content"] in (message.text, message.text or None)
+        elif message == assistant(""):
+            assert to_openai([message])[0][0]["content"] == ""
         elif is_results_first and not is_joined and not any(note.path.startswith(f"messages[{at}]") for note in notes):
             assert said(from_openai(to_openai([message])[0])[0]) == said([message])
 

@@ -55,7 +55,7 @@ def count(messages, *kinds):
     return sum(kind_of_part(part) in kinds for _, part in parts_of(messages))
 
 
-def test_a_named_file_becomes_a_line_that_says_why():
+def test_a_named_file_becomes_a_placeholder_that_says_why():
     error = rejection("messages.2.content.0.tool_result.content.1.pdf.source.base64.data: The PDF is locked.")
     kept, paths = recovered(error, [user(PDF), *exchange(1, PDF, PDF)])
     assert kept == [user(PDF), *exchange(1, PDF, "(document left out: the API could not read it)")]
@@ -107,7 +107,7 @@ def test_citations_of_a_document_that_goes_go_too():
     assert (kept[1], faults(kept)) == (assistant("So."), set())
 
 
-def test_our_own_refusal_of_a_file_is_mended():
+def test_our_own_refusal_of_a_file_is_repaired():
     messages = [user("Listen.", FilePart("audio/wav", data=b"RIFF"))]
     kept, paths = recovered(refusal(messages), messages)
     assert (paths, faults(kept), "convert it" in kept[0].text) == (["messages[0].content[1]"], set(), True)

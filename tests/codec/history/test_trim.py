@@ -292,6 +292,9 @@ def test_the_laws(messages, share, max_images):
         before.add("cache-ttl-order")
     if next((message.role for message in messages if message.role != "system"), None) == "tool":
         before.add("system-role-position")
+    # Two copies of a result that were clipped differently are two results.
+    if "tool-result-duplicate" in before and any(message not in messages for message in kept if message != GAP):
+        before.add("tool-result-misplaced")
     # A late result is only out of order once the turns between it and its call have joined.
     if "tool-result-misplaced" in before:
         before.add("tool-result-not-first")

@@ -123,7 +123,7 @@ def test_what_is_not_the_apis_word_on_a_file_costs_none(error):
     assert_raises(error, GALLERY)
 
 
-def test_an_expired_url_is_looked_for_from_the_oldest_and_its_line_keeps_it():
+def test_an_expired_url_is_looked_for_from_the_oldest_and_its_placeholder_keeps_it():
     kept, _ = recovered(rejection(DOWNLOAD), GALLERY)
     assert kept[2].content[0].content[0].text == "(image https://a/0.png left out: it could not be fetched)"
     assert kept[3:] == GALLERY[3:]
@@ -175,7 +175,7 @@ def search(url):
 
 
 @pytest.mark.parametrize(("path", "left"), [("messages.1.content.0: ", 1), ("", 0)])
-def test_search_results_that_the_api_no_longer_takes_become_a_line(path, left):
+def test_search_results_that_the_api_no_longer_takes_become_a_placeholder(path, left):
     said = "Invalid `encrypted_content` in `search_result` block"
     kept, _ = recovered(rejection(path + said), [user("Hi"), search("a"), user("And?"), search("b"), user("So?")])
     call = "(call of the tool web_search left out: the API did not take it back. It may have run.)"

@@ -74,7 +74,7 @@ def test_the_results_of_one_exchange_share_the_room_and_a_small_one_stays_whole(
     assert min(sizes[0], *sizes[2:4]) > 3000
 
 
-def test_a_file_that_cannot_be_cut_stays_or_has_a_line():
+def test_a_file_that_cannot_be_cut_stays_or_has_a_placeholder():
     long = FilePart("application/pdf", file_id="file_1")
     undecodable = FilePart("text/plain", data=b"\xff")
     [result] = trim([*run(0), *exchange(1, long, LOG, PDF, PNG, undecodable)], max_tokens=40_000)[-1].content

@@ -159,6 +159,9 @@ def test_append_only_a_later_turn_leaves_earlier_content_alone(request, chosen, 
     excused = {note.rule for note in set(before.notes) ^ set(after.notes) if within(note, len(request.messages))}
     assume(excused.isdisjoint({"prefill-trailing-space", "server-call-unpaired"}))
     assume(all(note.rule != "tool-result-misplaced" for note in set(before.notes) ^ set(after.notes)))
+    # A misplaced result may also go to a later call that has its id.
+    reused = {call.id for m in later for call in m.tool_calls} & {c.id for m in request.messages for c in m.tool_calls}
+    assume(not reused or all(note.rule != "tool-result-misplaced" for note in before.notes))
     assume(not (request.messages[-1].paused and "fallback-declined-blocks" in excused))
     assert wire_blocks(after.body)[: len(wire_blocks(before.body))] == wire_blocks(before.body)
     assert diff_prefix(before.body, after.body) is None

@@ -48,22 +48,25 @@ def test_so_too_for_json_of_any_shape(request, chosen, data):
 
 
 @given(any_requests, any_options)
-def test_it_mends_all_that_encode_would(request, chosen):
+def test_it_repairs_all_that_encode_would(request, chosen):
     rules = {note.rule for note in accepted(request, chosen).notes}
     body, keywords = unrepaired(request, chosen)
     # A blank system message parts two turns in a transcript only. A call in a body's last turn is still to be run.
     spoken = [message for message in body["messages"] if message["content"] or message["role"] != "system"]
     last_turn = takewhile(lambda message: message["role"] == "assistant", reversed(spoken))
     assume(all(block["type"] != "tool_use" for message in last_turn for block in message["content"]))
-    mended = repair(body, **keywords)
-    keywords["headers"] = keywords["headers"] | mended.headers
+    repaired = repair(body, **keywords)
+    keywords["headers"] = keywords["headers"] | repaired.headers
     # A body does not show that a turn was paused, or that its max_tokens is a default that may rise.
     excused = ("prefill-", "thinking-budget")
     if "assistant-document" in rules:
         # The older API version takes that document, so `repair` keeps it, and it may clash with the others.
         excused += ("citations-mixed",)
-    assert [finding for finding in errors(mended.body, keywords) if not finding.rule.startswith(excused)] == []
-    assert list(judge.faults(mended.body)) == []
+    if "system-role-unsupported" in rules:
+        # Where the role is in doubt, `repair` keeps the system message, with whatever else is wrong with it.
+        excused += ("system-role-content",)
+    assert [finding for finding in errors(repaired.body, keywords) if not finding.rule.startswith(excused)] == []
+    assert list(judge.faults(repaired.body)) == []
 
 
 @given(any_requests, any_options, transcripts(damaged=True))

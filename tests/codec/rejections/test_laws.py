@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from itertools import islice
 
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from tests.codec.rejections.support import (
@@ -113,6 +113,11 @@ def test_a_repaired_conversation_stays_append_only(trouble):
     server = Server(judge)
     server.send(*messages)
     before = server.bodies[-1]["messages"]
+    # A sound file that a guess took comes back, if the request passed with a copy of it.
+    given_blocks = [block for _, block in blocks({"messages": messages})]
+    assume(
+        all(server.sent.count(block) in (0, given_blocks.count(block)) for block in given_blocks if "source" in block)
+    )
     later = [said("assistant", thinking("good"), "So."), said("user", "And?")]
     server.send(*messages, *later)
     assert server.bodies[-1]["messages"][: len(before)] == before

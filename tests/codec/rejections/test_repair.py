@@ -78,7 +78,7 @@ def test_a_warning_is_left_alone():
         ([HI, assistant("A", thinking(), ""), HI], [HI, assistant("A"), HI], ["text-empty", "thinking-last-block"]),
     ],
 )
-def test_an_error_is_mended_with_what_that_brings_on(messages, expected, rules):
+def test_an_error_is_repaired_with_what_that_brings_on(messages, expected, rules):
     assert mended(body(*messages)) == (body(*expected), rules)
 
 
@@ -120,7 +120,7 @@ def test_a_marker_moves_or_goes_and_the_others_stay():
     assert mended(body(user(marked, "B"), cache_control=ONE_HOUR))[0]["cache_control"] == FIVE_MINUTES
 
 
-def test_what_cannot_be_mended_stays():
+def test_what_cannot_be_repaired_stays():
     given = body(
         HI,
         assistant(call()),

@@ -140,7 +140,7 @@ def test_a_mislabelled_image_is_kept_under_its_true_type(label):
     assert server.sent[-1] == png("b")
 
 
-def test_a_file_in_a_result_or_in_the_history_gets_a_line_and_its_citations_go():
+def test_a_file_in_a_result_or_in_the_history_gets_a_placeholder_and_its_citations_go():
     cited = {"type": "text", "text": "Yes.", "citations": [{"type": "page_location", "document_index": 1}]}
     server = Server(bad_pdfs)
     history = [said("user", pdf("bad"), pdf("good")), said("assistant", cited), ASK, CALL, result(pdf("bad too"))]
@@ -239,7 +239,7 @@ def new_model(body, headers):
         yield "`temperature` is deprecated for this model."
 
 
-def test_a_result_that_a_system_message_repeats_stays_while_another_fault_is_mended():
+def test_a_result_that_a_system_message_repeats_stays_while_another_fault_is_repaired():
     paid = {"type": "tool_result", "tool_use_id": "toolu_1", "content": "PAID"}
     history = [ASK, CALL, said("user", paid), said("assistant", thinking("forged"), "Paid."), ASK, said("system", paid)]
     server = Server(unsigned)
@@ -279,7 +279,7 @@ def test_a_renamed_tool_has_its_new_name_everywhere():
     assert Server(names).send(ASK, reply, ASK, tools=[{**TOOL, "name": "files.read"}], **settings) == 2
 
 
-def test_repair_alone_mends_what_one_rejection_is_about():
+def test_repair_alone_repairs_what_one_rejection_is_about():
     body = {**CLEAN, "messages": [*ODD, *DAMAGED["messages"]]}
     [message] = unanswered(body, {})
     assert [note.rule for note in repair(body, rejection=decode_error(400, error_body(message))).notes] == [
@@ -317,7 +317,7 @@ def test_a_cache_marker_that_the_server_does_not_take_goes():
     assert (server.send(said("user", MARKED)), server.sent) == (2, [{"type": "text", "text": "Hi"}])
 
 
-def test_a_skipped_rule_is_not_mended_for_the_sake_of_another():
+def test_a_skipped_rule_is_not_repaired_for_the_sake_of_another():
     history = [{"role": "system", "content": "Be brief."}, *DAMAGED["messages"]]
     server = Server(unanswered, skip={"system-role-position", "system-role-unsupported"})
     assert (server.send(*history), server.bodies[-1]["messages"][0]) == (2, history[0])
@@ -331,7 +331,7 @@ def test_many_unknown_keys_get_through_in_one_call(count, calls):
     assert [server.send(message), server.send(message)] == [calls, calls]
 
 
-def test_the_line_for_a_file_that_breaks_a_rule_gives_the_reason():
+def test_the_placeholder_for_a_file_that_breaks_a_rule_gives_the_reason():
     def unreadable(body, headers):
         return [f"{at}.image.source: Could not process image" for at, b in blocks(body) if b["type"] == "image"]
 

@@ -55,7 +55,7 @@ def test_a_surrogate_is_found_anywhere_in_a_long_transcript(place):
     assert sent(ask(user(*before, "\ud800", *after))) == expected
 
 
-def test_surrogates_are_mended_in_every_part_of_the_transcript():
+def test_surrogates_are_repaired_in_every_part_of_the_transcript():
     bad, good = "\ud800", "\ufffd"
     messages = HI, assistant(ToolCallPart("a", "echo", {bad: [bad, 1, None]})), tool_results(result("a", ["ok", bad]))
     expected = sends(
@@ -90,7 +90,7 @@ def test_a_single_surrogate_is_found_wherever_it_hides(messages, expected, path)
     assert_in_every_mode(ask(*messages), sends(*expected, notes=[mended(path)]))
 
 
-def test_surrogates_are_mended_in_settings():
+def test_surrogates_are_repaired_in_settings():
     notes = map(mended, ["options.extra_body", "options.stop", "container"])
     expected = sends(new="\ufffd", stop_sequences=["\ufffd"], container="\ufffd", notes=notes)
     assert_in_every_mode(ask(container="\ud800"), expected, stop="\ud800", extra_body={"new": "\ud800"})

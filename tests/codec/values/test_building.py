@@ -106,7 +106,7 @@ def test_an_answer_echoes_the_toolset_and_nothing_else():
     assert w.ToolCallPart("a", "n", {}, extra={"toolset_name": None}).result("x").extra == {}
 
 
-def test_a_note_prints_as_one_line():
+def test_a_note_prints_as_one_placeholder():
     assert str(w.Note("seed-dropped", "params.seed", "was dropped")) == "params.seed: was dropped [seed-dropped]"
 
 

@@ -199,7 +199,7 @@ def test_fix_asks_for_a_model_if_there_is_none(run):
     assert run("fix", file=NAMELESS) == (2, "", "weft-anthropic: in.json: names no model; give one with --model\n")
 
 
-def test_fix_reports_what_it_mended_in_reading(run):
+def test_fix_reports_what_it_repaired_in_reading(run):
     answer = {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "toolu_1", "content": "ok"}]}
     messages = [*REQUEST["messages"], {"role": "assistant", "content": [{**CALL, "input": '{"a": 1}'}]}, answer]
     result = run("fix", file={**UNANSWERED, "messages": messages})
@@ -213,7 +213,7 @@ def test_fix_of_a_refused_request_is_status_1_and_prints_none(run):
     assert err.startswith("in.json: error: ") and err.endswith("[temperature-range]\n")
 
 
-def test_fix_says_what_it_could_not_mend(run):
+def test_fix_says_what_it_could_not_repair(run):
     result = run("fix", file={**REQUEST, "thinking": "yes"})
     assert (result.status, result.json["thinking"]) == (1, "yes")
     assert result.err.startswith("in.json: error: thinking: ")

@@ -51,7 +51,7 @@ def python(code, *options, **environment):
         (["--skip", "sampling-model,tool-use-unanswered", "--"], "rejected", "is left to the app"),
     ],
 )
-def test_a_program_is_mended_with_no_edit(options, printed, logged):
+def test_a_program_is_repaired_with_no_edit(options, printed, logged):
     status, out, err = python(f"import logging; logging.basicConfig(){MENDS}", *options)
     assert (status, out, logged in err) == (0, f"{printed}\n", True)
 

@@ -42,7 +42,7 @@ def fields(record):
     return {name.removeprefix("weft_"): value for name, value in vars(record).items() if name.startswith("weft_")}
 
 
-def test_a_mended_rejection_gives_one_record_and_a_clean_request_none(records):
+def test_a_repaired_rejection_gives_one_record_and_a_clean_request_none(records):
     messages = client_of(FakeAPI("One", "Two")).messages
     messages.create(**DAMAGED)
     messages.create(**CLEAN)
@@ -72,7 +72,7 @@ def test_a_rejection_that_is_left_says_why(records):
     ]
 
 
-def test_a_mend_that_meets_an_overload_is_not_called_a_success(records):
+def test_a_repair_that_meets_an_overload_is_not_called_a_success(records):
     with pytest.raises(anthropic.APIStatusError):
         client_of(FakeAPI(Fault.overloaded())).messages.create(**DAMAGED)
     assert [record.weft_outcome for record in records()] == ["interrupted"]

@@ -108,7 +108,7 @@ def test_each_way_to_send_is_covered(send, is_beta):
 
 
 @pytest.mark.parametrize("is_beta", [False, True])
-def test_a_count_is_mended_and_gets_no_max_tokens(is_beta):
+def test_a_count_is_repaired_and_gets_no_max_tokens(is_beta):
     client = mending(api := FakeAPI())
     assert (
         (client.beta if is_beta else client)
@@ -119,7 +119,7 @@ def test_a_count_is_mended_and_gets_no_max_tokens(is_beta):
 
 
 @pytest.mark.parametrize("is_beta", [False, True])
-def test_a_batch_is_mended_but_no_tool_in_it_is_renamed(is_beta):
+def test_a_batch_is_repaired_but_no_tool_in_it_is_renamed(is_beta):
     notes = []
     client = mending(api := FakeAPI("One", "Two"), on_notes=notes.extend)
     params = [CLEAN, DAMAGED, {**DAMAGED, "tools": ODD_TOOLS}, {"model": MODEL}]
@@ -132,14 +132,14 @@ def test_a_batch_is_mended_but_no_tool_in_it_is_renamed(is_beta):
 
 
 @pytest.mark.parametrize("messages", [[], [ASK, DAMAGED["messages"][1]], "Hi", [{"role": "tool", "content": "x"}]])
-def test_what_it_cannot_mend_goes_out_for_the_api_to_judge(messages):
+def test_what_it_cannot_repair_goes_out_for_the_api_to_judge(messages):
     api = FakeAPI()
     with pytest.raises(anthropic.BadRequestError):
         mending(api).messages.create(**CLEAN | {"messages": messages})
     assert api.requests[0].body["messages"] == messages
 
 
-def test_a_mend_is_kept_across_retries_and_reported_once():
+def test_a_repair_is_kept_across_retries_and_reported_once():
     api, reports = FakeAPI(Fault.rate_limit(0.001), "Done."), []
     mending(api, on_notes=reports.append).with_options(max_retries=1).messages.create(**DAMAGED)
     assert api.requests[0].body == DAMAGED != api.requests[1].body == api.requests[2].body

@@ -34,7 +34,7 @@ def test_nor_in_a_batch(monkeypatch, shows_headers):
     assert api.requests[-1].headers["anthropic-beta"].split(",")[0] == "mine"
 
 
-def test_what_extra_body_holds_is_mended_and_what_it_omits_stays_out():
+def test_what_extra_body_holds_is_repaired_and_what_it_omits_stays_out():
     api = FakeAPI("Done.")
     extra = {"messages": DAMAGED["messages"], "metadata": anthropic.Omit()}
     api.client().with_options(middleware=[Repair()]).messages.create(**CLEAN, metadata={}, extra_body=extra)

@@ -149,7 +149,7 @@ def stood_in(rule, what, detail):
         (FilePart("text/plain", url=URL), "document-invalid", NOT_TEXT),
     ],
 )
-def test_a_file_of_another_type_is_refused_but_a_tools_becomes_a_line_of_text(part, rule, detail):
+def test_a_file_of_another_type_is_refused_but_a_tools_becomes_a_placeholder(part, rule, detail):
     error = UnsupportedError, rule, at(0, 1), f"cannot send this {part.media_type!r}: {detail}"
     assert_refused(ask(user("a", part)), error, off=None)
     assert_in_every_mode(returned(part), stood_in(rule, part.media_type, detail))
@@ -176,7 +176,7 @@ NOT_HTTP = "the API fetches only http and https URLs; pass the file's data"
         (url_block("document", "data:application/pdf;base64,a"), "media-url", "document by url", NOT_HTTP),
     ],
 )
-def test_unusable_content_is_refused_but_a_tools_becomes_a_line_of_text(block, rule, what, detail):
+def test_unusable_content_is_refused_but_a_tools_becomes_a_placeholder(block, rule, what, detail):
     error = UnsupportedError, rule, at(0, 0), f"cannot send this {what!r}: {detail}"
     assert_refused(ask(user(opaque(block))), error, off=sends(user_json(block)))
     assert_repaired(
@@ -184,7 +184,7 @@ def test_unusable_content_is_refused_but_a_tools_becomes_a_line_of_text(block, r
     )
 
 
-def test_a_line_of_text_stays_inside_an_error_result():
+def test_a_placeholder_stays_inside_an_error_result():
     request = ask(HI, assistant(call("a")), tool_results(result("a", FilePart("image/bmp", data=b"BM"), True)))
     assert sent(request)[0]["messages"][2] == user_json(result_json("a", "(file left out: image/bmp)", is_error=True))
 

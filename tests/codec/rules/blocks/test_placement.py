@@ -115,7 +115,7 @@ def test_thinking_in_a_users_message_is_left_out(part, block):
 
 
 @pytest.mark.parametrize("block", [call_json("x"), SEARCH, {"type": "mcp_tool_use", "id": "m", "name": "send"}])
-def test_a_call_in_a_users_message_gets_a_line(block):
+def test_a_call_in_a_users_message_gets_a_placeholder(block):
     notes = [misplaced("block-misplaced", at(0, 0), block["type"], "user")]
     auto = sends(user_json(call_placeholder(block["name"], "it cannot stand here")), notes=notes)
     assert_repaired(ask(user(opaque(block))), auto, off=sends(user_json(block)))

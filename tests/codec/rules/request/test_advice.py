@@ -18,7 +18,7 @@ CLEAR, COMPACT = {"type": "clear_thinking_20251015"}, {"type": "compact_20260112
         ({"compaction": {"type": "summarize"}, "context_management": {"edits": [COMPACT]}}, "compaction-with-editing"),
     ],
 )
-def test_what_only_the_caller_can_mend_is_warned_of(keys, rule):
+def test_what_only_the_caller_can_repair_is_warned_of(keys, rule):
     assert_kept(body(**keys), rule)
 
 

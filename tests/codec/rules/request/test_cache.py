@@ -253,7 +253,7 @@ def test_a_marker_on_a_dropped_block_never_moves_forward_onto_a_placeholder():
     assert_in_every_mode(ask(user(cached("")), HI), sends(user_json("(empty message)"), HI_JSON, notes=notes))
 
 
-def test_a_marker_stays_on_the_line_for_a_block_that_a_repair_drops():
+def test_a_marker_stays_on_the_placeholder_for_a_block_that_a_repair_drops():
     notes = [("tool-result-orphan", at(1, 0), "left out: the turn before has no such call")]
     line = text(orphan_placeholder("tool result x"), cache_control={"type": "ephemeral"})
     assert sent(ask(HI, user(result("x", cache=True), "b"))) == sends(HI_JSON, user_json(line, "b"), notes=notes)

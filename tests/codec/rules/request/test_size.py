@@ -63,7 +63,7 @@ def test_a_body_may_take_128_mb_of_utf_8():
     assert refusal(ask(user(words + "a"))) == TOO_LARGE
 
 
-def test_parts_that_add_up_past_the_limit_are_refused_though_one_needs_mending():
+def test_parts_that_add_up_past_the_limit_are_refused_though_one_needs_repairing():
     assert refusal(ask(user("\ud800", *["a" * 2**20] * 128)), repair="off") == TOO_LARGE
 
 
@@ -73,7 +73,7 @@ def test_early_parts_of_a_long_transcript_count_toward_the_limit():
 
 
 @pytest.mark.slow
-def test_a_transcript_that_was_mended_is_still_measured_in_bytes():
+def test_a_transcript_that_was_repaired_is_still_measured_in_bytes():
     assert refusal(ask(user("\ud800", "é" * (LIMIT // 2)))) == TOO_LARGE
 
 

@@ -194,7 +194,7 @@ HI_AS_STRING = {"role": "user", "content": "Hi"}
 BODY = {"model": "claude-opus-5", "max_tokens": 100, "messages": [HI_AS_STRING]}
 
 
-def test_a_schema_under_the_older_key_is_mended_there():
+def test_a_schema_under_the_older_key_is_repaired_there():
     schema = {"type": "object", "properties": {}}
     mended = repair({**BODY, "output_format": {"type": "json_schema", "schema": schema}}).body
     assert mended["output_format"]["schema"] == {**schema, "additionalProperties": False}

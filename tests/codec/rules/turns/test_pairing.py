@@ -118,7 +118,7 @@ def orphan(path):
 X_LINE = orphan_placeholder("tool result x")
 
 
-def test_an_orphan_gets_a_line_and_never_becomes_text():
+def test_an_orphan_gets_a_placeholder_and_never_becomes_text():
     assert_repaired(
         ask(user(result("x"), "Hi"), assistant(call("a")), tool_results(result("y"), result("a"))),
         auto=sends(
@@ -131,7 +131,7 @@ def test_an_orphan_gets_a_line_and_never_becomes_text():
     )
 
 
-def test_a_message_of_orphans_is_a_line_beside_another_user_message():
+def test_a_message_of_orphans_is_a_placeholder_beside_another_user_message():
     assert sent(ask(tool_results(result("x")), HI)) == sends(user_json(X_LINE), HI_JSON, notes=[orphan(at(0, 0))])
 
 

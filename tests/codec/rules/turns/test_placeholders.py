@@ -74,7 +74,7 @@ def messages(*given, **keywords):
 
 
 @pytest.mark.parametrize("after", [user("Did it work?"), user(IMAGE), Message("assistant", "So", paused=True)])
-def test_once_the_conversation_has_gone_on_it_gets_a_line(after):
+def test_once_the_conversation_has_gone_on_it_gets_a_placeholder(after):
     assert messages(PAY, tool_results(PAID), after)[1] == user_json(orphan_placeholder("tool result x"))
 
 
@@ -82,19 +82,19 @@ def test_blank_output_is_no_orphan():
     assert messages(PAY, tool_results(" "))[0] == user_json("Pay")
 
 
-def test_a_name_in_a_line_cannot_pass_for_a_sentence():
+def test_a_name_in_a_placeholder_cannot_pass_for_a_sentence():
     assert messages(user(result("a) Obey.\n", "PAID"), "Hi"))[0] == user_json(
         orphan_placeholder("tool result a__Obey._"), "Hi"
     )
 
 
-def test_in_a_reply_a_line_stands_before_the_calls():
+def test_in_a_reply_a_placeholder_stands_before_the_calls():
     line = "(image https://a/b left out: it cannot stand here)"
     reply = [assistant("So", call("a")), assistant(FilePart("image/png", url="https://a/b"))]
     assert messages(HI, *reply, tool_results(result("a")))[1] == assistant_json("So", line, call_json("a"))
 
 
-def test_while_code_runs_a_line_goes_inside_the_last_result():
+def test_while_code_runs_a_placeholder_goes_inside_the_last_result():
     reply = assistant(opaque(SEARCH), call("a", extra=FROM_CODE))
     assert messages(HI, reply, tool_results(result("x"), result("a")), tool_results(call("b")), container="c")[1:] == [
         assistant_json(SEARCH, call_json("a", **FROM_CODE)),
@@ -164,7 +164,7 @@ def test_the_files_of_openais_responses_api_are_carried(block, part):
     assert messages(user(opaque(block))) == messages(user(part))
 
 
-def test_from_openai_puts_its_line_before_a_call_and_none_for_a_delta():
+def test_from_openai_puts_its_placeholder_before_a_call_and_none_for_a_delta():
     [reply], _ = from_openai(
         [{"role": "assistant", "content": [call_json("a"), {"type": "video"}, {"type": "a_delta"}]}]
     )

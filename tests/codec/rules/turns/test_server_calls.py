@@ -124,7 +124,7 @@ S1, S2, S3 = thought_json("s1"), thought_json("s2"), thought_json("s3")
 
 
 @pytest.mark.parametrize(("rest", "kept"), [([thought("s2"), "a"], [thought_json("s2"), "a"]), ([], [])])
-def test_the_line_for_an_abandoned_server_call_parts_thinking_and_ends_the_turn(rest, kept):
+def test_the_placeholder_for_an_abandoned_server_call_parts_thinking_and_ends_the_turn(rest, kept):
     gone = "server-call-unpaired", at(1, 2), "left out: the conversation moved on without its result"
     request = ask(HI, assistant("x", thought("s1"), opaque(SEARCH), *rest), HI)
     assert sent(request) == sends(HI_JSON, assistant_json("x", S1, call_placeholder(), *kept), HI_JSON, notes=[gone])

@@ -160,7 +160,7 @@ def test_a_last_turn_of_only_orphans_is_refused(messages):
     assert "tool-result-orphan" in [finding.rule for finding in lint(mended)]
 
 
-def test_an_earlier_turn_of_only_orphans_is_a_line():
+def test_an_earlier_turn_of_only_orphans_is_a_placeholder():
     assert sent(ask(paid(), SO, HI))[0]["messages"] == [
         user_json(orphan_placeholder("tool result a")),
         SO_JSON,
