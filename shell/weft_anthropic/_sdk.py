@@ -16,7 +16,7 @@ if _VERSION < (0, 108):
 RUNS_MODELS = _VERSION >= (2, 0)
 DEFAULT_API_VERSION = NEW_VERSION if _VERSION >= (2, 0) else OLD_VERSION
 _COPIES_BEDROCK_CLIENTS = _VERSION >= (2, 6)
-SHOWS_CLIENT_HEADERS = _VERSION >= (2, 0)
+SHOWS_CLIENT_HEADERS = _VERSION >= (2, 17)
 OPAQUE_STREAMS: tuple[Platform, ...] = () if _VERSION >= (2, 21) else ("bedrock",)
 """The platforms whose streams reach a middleware in a binary format of their own, and not as events."""
 
