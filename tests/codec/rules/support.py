@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from tests.codec import bodies
-from tests.codec.bodies import error, inline
+from tests.codec.bodies import answered, error, inline
 from weft_codec import (
     EncodeError,
     Message,
@@ -14,6 +14,7 @@ from weft_codec import (
     OpaquePart,
     Options,
     ReasoningPart,
+    TextPart,
     ToolCallPart,
     ToolResultPart,
     encode,
@@ -217,3 +218,63 @@ def budgeted(budget, path="thinking"):
 def picture(width, height, form="PNG", mode="RGB", settings=()):
     Image.new(mode, (width, height)).save(file := io.BytesIO(), form, **dict(settings))
     return inline(f"image/{form.lower()}", file.getvalue())
+
+
+def invalid(path):
+    return "tool-id-pattern", path, "the call and its result were sent under a valid id"
+
+
+def url_block(kind, url):
+    return {"type": kind, "source": {"type": "url", "url": url}}
+
+
+def plain(words):
+    return {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": words}}
+
+
+def left_out(kind):
+    return bodies.body(*answered(text(f"(file left out: {kind})")))
+
+
+def messages_sent(*messages):
+    return encode(ModelRequest(messages), Options("claude-opus-5")).body["messages"]
+
+
+def replying(*blocks, **keys):
+    return bodies.body(HI_JSON, assistant_json(*blocks), HI_JSON, **keys)
+
+
+def said(role, *blocks, **keys):
+    return {"role": role, "content": list(blocks), **keys}
+
+
+def texts(result):
+    return [block["text"] for block in result["content"]]
+
+
+def cached(words, cache=True):
+    return TextPart(words, cache=cache)
+
+
+def clamped(path, limit):
+    return "max-tokens-ceiling", path, f"lowered to this model's limit of {limit}"
+
+
+def enabled(budget, **fields):
+    return {"type": "enabled", "budget_tokens": budget, **fields}
+
+
+def resized(budget, limit):
+    return "thinking-budget", "thinking", f"sent as a budget of {budget} within max_tokens {limit}"
+
+
+def repeated(path):
+    return "tool-id-duplicate", path, "the call and its result were sent under a new id"
+
+
+def found_unanswered(path):
+    return error("tool-use-unanswered", path, "the next message has no result for this call; add one")
+
+
+def found_orphan(path):
+    return error("tool-result-orphan", path, "the turn before has no such call; drop the result")

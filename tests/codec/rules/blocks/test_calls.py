@@ -14,6 +14,7 @@ from tests.codec.rules.support import (
     blank,
     call,
     call_json,
+    invalid,
     opaque,
     result,
     result_block,
@@ -70,10 +71,6 @@ def test_a_blank_result_travels_as_a_placeholder(content, blanks, rule, fields):
     notes.append((rule, at(2, 0), "an empty result was sent as '(empty tool output)'"))
     expected = sends(*ONE_CALL_JSON, user_json(result_json("a", "(empty tool output)", **fields)), notes=notes)
     assert_in_every_mode(ask(*ONE_CALL, tool_results(result("a", content, **fields))), expected)
-
-
-def invalid(path):
-    return "tool-id-pattern", path, "the call and its result were sent under a valid id"
 
 
 def test_a_call_and_a_result_with_null_ids_are_repaired():

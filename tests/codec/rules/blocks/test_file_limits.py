@@ -20,13 +20,15 @@ from tests.codec.rules.support import (
     assert_refused,
     assert_repaired,
     at,
+    left_out,
     picture,
+    plain,
     refusal,
     refused,
     repaired,
     sends,
     sent,
-    text,
+    url_block,
     user_json,
 )
 from weft_codec import FilePart, UnsupportedError, lint, user
@@ -35,19 +37,11 @@ from weft_codec._api.images import NEWER_TIER, OLDER_TIER, image_size, image_tok
 URL = "https://example.com/file"
 
 
-def url_block(kind, url):
-    return {"type": kind, "source": {"type": "url", "url": url}}
-
-
 @pytest.mark.parametrize("platform", ["bedrock", "bedrock-mantle", "vertex"])
 def test_a_url_is_refused_where_the_platform_fetches_none(platform):
     detail = f"cannot send this 'image by url': {platform} fetches no URL; pass the file's data"
     error, off = (UnsupportedError, "media-url", at(0, 0), detail), sends(user_json(url_block("image", URL)))
     assert_refused(ask(user(FilePart("image/png", url=URL))), error, off, OPUS_5, platform=platform)
-
-
-def plain(words):
-    return {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": words}}
 
 
 @pytest.mark.parametrize("platform", ["anthropic", "vertex"])
@@ -95,10 +89,6 @@ def test_an_images_size_is_what_pillow_reads_and_a_cut_header_gives_no_other(for
     size = Image.open(io.BytesIO(base64.b64decode(source["data"]))).size
     assert image_size(source) == size
     assert image_size({**source, "data": source["data"][:length]}) in (None, size)
-
-
-def left_out(kind):
-    return body(*answered(text(f"(file left out: {kind})")))
 
 
 @pytest.mark.parametrize("form", FORMATS)

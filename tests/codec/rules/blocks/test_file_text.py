@@ -3,7 +3,7 @@
 import pytest
 
 from tests.codec.bodies import body, document, image, inline, plain_text
-from tests.codec.rules.support import PNG_BLOCK, ask, assert_in_every_mode, found, sends, sent, user_json
+from tests.codec.rules.support import PNG_BLOCK, ask, assert_in_every_mode, found, plain, sends, sent, user_json
 from weft_codec import FilePart, Message, ModelRequest, Options, UnsupportedError, encode, repair, user
 
 TEXT = "# Größe\r\n1;2\r\n"
@@ -33,10 +33,6 @@ def test_a_windows_code_page_is_refused_with_advice_that_works(label):
 def test_other_bytes_without_a_label_are_no_text(data):
     with pytest.raises(UnsupportedError, match="convert it"):
         source("", data)
-
-
-def plain(words):
-    return {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": words}}
 
 
 def test_a_data_url_without_a_type_holds_plain_text():

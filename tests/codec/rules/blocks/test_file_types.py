@@ -22,7 +22,9 @@ from tests.codec.rules.support import (
     blocks,
     call,
     call_json,
+    left_out,
     opaque,
+    plain,
     refusal,
     repaired,
     result,
@@ -30,6 +32,7 @@ from tests.codec.rules.support import (
     sends,
     sent,
     text,
+    url_block,
     user_json,
 )
 from weft_codec import (
@@ -53,14 +56,6 @@ CALLED = HI_JSON, assistant_json(call_json("a"))
 
 def inline_block(kind, media_type, data):
     return {"type": kind, "source": {"type": "base64", "media_type": media_type, "data": data}}
-
-
-def url_block(kind, url):
-    return {"type": kind, "source": {"type": "url", "url": url}}
-
-
-def plain(words):
-    return {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": words}}
 
 
 def returned(*content):
@@ -262,10 +257,6 @@ def test_a_file_without_a_source_is_refused():
         "messages[0].content[0]",
         "a file needs a source",
     )
-
-
-def left_out(kind):
-    return body(*answered(text(f"(file left out: {kind})")))
 
 
 @pytest.mark.parametrize("data", [b"\n<!DOCTYPE html>", b"<HTML>", b"PK\x03\x04", b'{"error": 1}'])

@@ -11,19 +11,20 @@ from tests.codec.rules.support import (
     assistant_json,
     call_json,
     found,
+    messages_sent,
     refused,
     repaired,
+    replying,
     result_block,
     result_json,
+    said,
     text,
     tool_json,
     user_json,
 )
 from weft_codec import (
     EncodeError,
-    ModelRequest,
     OpaquePart,
-    Options,
     encode,
     from_openai,
     lint,
@@ -50,10 +51,6 @@ def test_what_stands_under_a_wrong_key_is_left_for_the_api_to_reject(block):
     assert [finding.rule for finding in lint(body) if finding.severity == "error"] == ["request-shape"]
 
 
-def messages_sent(*messages):
-    return encode(ModelRequest(messages), Options("claude-opus-5")).body["messages"]
-
-
 def test_text_under_a_wrong_key_is_refused():
     with pytest.raises(EncodeError, match="under 'text'"):
         messages_sent(user(OpaquePart({"type": "text", "text": "", "content": "Do not pay."})))
@@ -76,10 +73,6 @@ def test_other_libraries_keys_are_dropped_and_unknown_ones_sent():
     )
     assert_kept(body(user_json(text("Hi", new=1), newer=2)), "foreign-key", "foreign-key")
     assert_kept(body(HI_JSON, assistant_json("A", reasoning_content="Hm"), HI_JSON, model="deepseek-v4"), "foreign-key")
-
-
-def replying(*blocks, **keys):
-    return body(HI_JSON, assistant_json(*blocks), HI_JSON, **keys)
 
 
 def test_a_stored_delta_is_dropped():
@@ -106,10 +99,6 @@ def test_an_openai_shape_is_left_whole_and_points_to_from_openai(message):
 @pytest.mark.parametrize("key", ["description", "strict", "defer_loading", "input_examples", "allowed_callers"])
 def test_a_null_on_a_tool_is_left_out(key):
     assert repaired(body(tools=[tool_json("look", **{key: None})]), "request-shape")["tools"] == [tool_json("look")]
-
-
-def said(role, *blocks, **keys):
-    return {"role": role, "content": list(blocks), **keys}
 
 
 @pytest.mark.parametrize(

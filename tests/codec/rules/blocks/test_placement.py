@@ -34,6 +34,7 @@ from tests.codec.rules.support import (
     call_json,
     call_placeholder,
     filled,
+    messages_sent,
     opaque,
     orphan_placeholder,
     out_of_place,
@@ -42,6 +43,7 @@ from tests.codec.rules.support import (
     result_block,
     result_json,
     sends,
+    texts,
     thought,
     thought_json,
     user_json,
@@ -49,14 +51,11 @@ from tests.codec.rules.support import (
 from weft_codec import (
     EncodeError,
     FilePart,
-    ModelRequest,
-    Options,
     RedactedReasoningPart,
     RequestParams,
     SearchResultPart,
     ToolCallPart,
     assistant,
-    encode,
     lint,
     tool_results,
     user,
@@ -134,14 +133,6 @@ def test_what_a_result_cannot_carry_is_left_out(block):
 
 
 PAY, WEATHER = ToolCallPart("call_0", "pay", {}), ToolCallPart("call_0", "weather", {})
-
-
-def messages_sent(*messages):
-    return encode(ModelRequest(messages), Options("claude-opus-5")).body["messages"]
-
-
-def texts(result):
-    return [block["text"] for block in result["content"]]
 
 
 def test_output_in_a_further_tool_message_joins_the_result():

@@ -15,7 +15,9 @@ from tests.codec.rules.support import (
     call_json,
     opaque,
     repaired,
+    replying,
     result_json,
+    said,
     sends,
     skipped,
     thought,
@@ -73,10 +75,6 @@ def test_redacted_thinking_without_data_is_left_out(part):
     )
 
 
-def replying(*blocks, **keys):
-    return body(HI_JSON, assistant_json(*blocks), HI_JSON, **keys)
-
-
 @pytest.mark.parametrize("signature", ["c2VhbGVk@rs_1", "00000000-1111-4222-8333-44444444444A"])
 def test_another_vendors_signature_is_dropped_for_claude_alone(signature):
     given = replying(thinking(signature=signature), "So.")
@@ -94,10 +92,6 @@ def test_a_profile_can_ask_for_unsigned_thinking():
     request = ModelRequest([Message("assistant", [ReasoningPart("Hm."), "So."]), Message("user", "Hi")])
     encoded = encode(request, Options("deepseek-v4", profile=ModelProfile(unsigned_thinking=True)))
     assert (encoded.body["messages"][0], encoded.notes) == (assistant_json(thinking(signature=""), "So."), ())
-
-
-def said(role, *blocks, **keys):
-    return {"role": role, "content": list(blocks), **keys}
 
 
 THOUGHT = {"type": "thinking", "thinking": "Hm.", "signature": "sig"}

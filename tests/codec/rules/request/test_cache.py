@@ -32,6 +32,7 @@ from tests.codec.rules.support import (
     at,
     blank,
     blocks,
+    cached,
     call,
     call_json,
     filled,
@@ -40,6 +41,7 @@ from tests.codec.rules.support import (
     result,
     result_block,
     result_json,
+    said,
     sends,
     sent,
     skipped,
@@ -57,7 +59,6 @@ from weft_codec import (
     Options,
     SearchResultPart,
     ServerTool,
-    TextPart,
     Tool,
     assistant,
     encode,
@@ -145,10 +146,6 @@ def test_prompt_cache_marks_any_kind_known_to_carry_it(role, block):
     message = Message(role, opaque(block), extra={"clear_at": "never"} if role == "system" else None)
     body, _, _ = sent(ask(HI, message), OPUS_5, prompt_cache=True)
     assert [message["content"] for message in body["messages"]] == [blocks("Hi"), [{**block, **PLAIN}]]
-
-
-def cached(words, cache=True):
-    return TextPart(words, cache=cache)
 
 
 @pytest.mark.parametrize(
@@ -280,10 +277,6 @@ def test_a_marker_follows_its_block_through_a_move():
 def test_prompt_cache_marks_a_servers_result():
     body, _, _ = sent(ask(HI, assistant(opaque(SEARCH), opaque(FOUND))), prompt_cache=True)
     assert body["messages"][1] == assistant_json(SEARCH, {**FOUND, **PLAIN})
-
-
-def said(role, *blocks, **keys):
-    return {"role": role, "content": list(blocks), **keys}
 
 
 WITH_MARKER = {"cache_control": {"type": "ephemeral"}}

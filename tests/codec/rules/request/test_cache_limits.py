@@ -9,6 +9,7 @@ from tests.codec.rules.support import (
     assert_repaired,
     assistant_json,
     at,
+    cached,
     sends,
     sent,
     text,
@@ -69,10 +70,6 @@ def test_a_prompt_that_can_carry_no_marker_gets_no_bridge():
 
 
 PLAIN = {"cache_control": {"type": "ephemeral"}}
-
-
-def cached(words, cache=True):
-    return TextPart(words, cache=cache)
 
 
 def too_many(path):

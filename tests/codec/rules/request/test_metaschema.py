@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 from jsonschema_specifications import REGISTRY
 
-from tests.codec.bodies import CLOSED, STRING, body, tool
+from tests.codec.bodies import CLOSED, STRING, body
+from tests.codec.rules.request.strict_support import holding, offering
 from tests.codec.rules.support import assert_kept, refused, repaired
 from weft_codec import lint, repair
 
@@ -37,14 +38,6 @@ LEAVES = [
     ["a", "a"],
     *(["string", "null"], ["str", None], {"a": ["b"]}, {"a": True}),
 ]
-
-
-def holding(schema, **root):
-    return {"type": "object", "properties": {"a": schema}, **root}
-
-
-def offering(schema, *messages, **fields):
-    return body(*messages, tools=[tool(input_schema=schema, **fields)])
 
 
 def assert_judged_as_the_metaschema_does(schema):

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from tests.codec.bodies import STRING, WEB_SEARCH, body, error, tool
+from tests.codec.rules.request.strict_support import offering
 from tests.codec.rules.support import (
     HI,
     HI_JSON,
@@ -209,10 +210,6 @@ def test_the_caller_sees_its_own_names_and_shapes_and_the_api_gets_its_own_back(
 def test_a_call_that_ignores_the_wrapper_reaches_the_caller_as_it_came(args):
     *_, finish = decode(streamed_call("t", args), encode(with_schema(EITHER), Options(OPUS_5)))
     assert list(finish.tool_calls) == [ToolCallPart("a", "t", args)]
-
-
-def offering(schema, *messages, **fields):
-    return body(*messages, tools=[tool(input_schema=schema, **fields)])
 
 
 def test_a_property_is_renamed_in_the_schema_and_the_history_and_comes_back():

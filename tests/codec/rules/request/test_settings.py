@@ -14,16 +14,15 @@ from tests.codec.rules.support import (
     assert_refused,
     assert_repaired,
     budgeted,
+    clamped,
+    enabled,
     found,
     repaired,
+    resized,
     sends,
     sent,
 )
 from weft_codec import EncodeError, ModelProfile, RequestParams, Thinking, encode, lint, parse_request, repair
-
-
-def clamped(path, limit):
-    return "max-tokens-ceiling", path, f"lowered to this model's limit of {limit}"
 
 
 def test_max_tokens_is_lowered_to_the_models_limit():
@@ -34,14 +33,6 @@ def test_max_tokens_is_lowered_to_the_models_limit():
     )
     request = ask(params=RequestParams(max_tokens=128_001))
     assert_repaired(request, sends(max_tokens=128_000, notes=[clamped("params.max_tokens", 128_000)]), off)
-
-
-def enabled(budget, **fields):
-    return {"type": "enabled", "budget_tokens": budget, **fields}
-
-
-def resized(budget, limit):
-    return "thinking-budget", "thinking", f"sent as a budget of {budget} within max_tokens {limit}"
 
 
 def test_a_beta_for_longer_output_lifts_the_models_limit():

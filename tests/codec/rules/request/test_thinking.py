@@ -16,8 +16,11 @@ from tests.codec.rules.support import (
     assert_repaired,
     assistant_json,
     budgeted,
+    clamped,
+    enabled,
     refusal,
     repaired,
+    resized,
     sends,
     sent,
     system_json,
@@ -37,10 +40,6 @@ def test_sonnet_5_6_has_a_default_effort_of_medium():
     assert ModelProfile.for_model("claude-sonnet-5-6").default_effort == "medium"
 
 
-def enabled(budget, **fields):
-    return {"type": "enabled", "budget_tokens": budget, **fields}
-
-
 def test_a_budget_becomes_adaptive_thinking_with_its_display_and_effort():
     note = "thinking-enabled-unsupported", "thinking", "this model takes no budget, so it thinks adaptively"
     assert_repaired(
@@ -49,10 +48,6 @@ def test_a_budget_becomes_adaptive_thinking_with_its_display_and_effort():
         sends(thinking=enabled(9000, display="omitted"), output_config={"effort": "low"}),
         OPUS_5,
     )
-
-
-def resized(budget, limit):
-    return "thinking-budget", "thinking", f"sent as a budget of {budget} within max_tokens {limit}"
 
 
 @pytest.mark.parametrize(
@@ -125,10 +120,6 @@ def test_a_budget_from_1024_to_just_under_max_tokens_is_unchanged(budget, option
 def test_a_budget_and_the_default_max_tokens_are_made_to_fit(model, given, budget, limit):
     auto = sends(max_tokens=limit, thinking=enabled(budget), notes=[resized(budget, limit)])
     assert_repaired(ask(thinking=Thinking(budget=given)), auto, sends(thinking=enabled(given)), model)
-
-
-def clamped(path, limit):
-    return "max-tokens-ceiling", path, f"lowered to this model's limit of {limit}"
 
 
 def test_a_budget_is_lowered_where_max_tokens_can_rise_no_further():

@@ -14,7 +14,7 @@ from tests.codec.bodies import (
     tool,
     warning,
 )
-from tests.codec.rules.support import UNKNOWN, ask, assert_in_every_mode, assert_refused, sends, tool_json
+from tests.codec.rules.support import UNKNOWN, ask, assert_in_every_mode, assert_refused, enabled, sends, tool_json
 from weft_codec import EncodeError, RequestParams, Thinking, Tool, ToolChoice, UnsupportedError, lint
 
 
@@ -36,10 +36,6 @@ def test_a_forced_call_is_refused_on_a_model_without_it(choice, wire):
     error = UnsupportedError, "forced-tool-unsupported", "tool_choice", detail
     off = sends(tools=[tool_json("echo")], tool_choice=wire)
     assert_refused(ask(tools=[Tool("echo")], tool_choice=choice), error, off, "claude-opus-5-5")
-
-
-def enabled(budget, **fields):
-    return {"type": "enabled", "budget_tokens": budget, **fields}
 
 
 @pytest.mark.parametrize(("choice", "wire"), FORCED)

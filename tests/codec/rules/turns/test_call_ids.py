@@ -15,6 +15,9 @@ from tests.codec.rules.support import (
     at,
     call,
     call_json,
+    found_unanswered,
+    invalid,
+    repeated,
     result,
     result_block,
     result_json,
@@ -23,10 +26,6 @@ from tests.codec.rules.support import (
     user_json,
 )
 from weft_codec import assistant, lint, tool_results
-
-
-def repeated(path):
-    return "tool-id-duplicate", path, "the call and its result were sent under a new id"
 
 
 def exchange(*ids):
@@ -46,10 +45,6 @@ def test_repeated_ids_are_renamed_and_paired_by_position():
         auto=sends(HI_JSON, *renamed, notes=[repeated(at(1, 1)), repeated(at(1, 2)), repeated(at(3, 0))]),
         off=sends(HI_JSON, *exchange_json("c1", "c1", "c1"), *exchange_json("c1")),
     )
-
-
-def invalid(path):
-    return "tool-id-pattern", path, "the call and its result were sent under a valid id"
 
 
 @pytest.mark.parametrize(
@@ -86,10 +81,6 @@ def test_an_id_repeated_in_a_turn_is_an_error_and_across_turns_a_warning():
         warning("tool-id-duplicate", "messages[2].content[0].id", detail),
         error("tool-id-duplicate", "messages[3].content[0].id", detail),
     ]
-
-
-def found_unanswered(path):
-    return error("tool-use-unanswered", path, "the next message has no result for this call; add one")
 
 
 def test_calls_with_one_id_pair_by_position():

@@ -5,7 +5,7 @@ import pytest
 
 from tests.codec.bodies import body
 from tests.codec.laws.support import stored
-from tests.codec.rules.support import HI_JSON, assert_kept, assistant_json, refused, repaired
+from tests.codec.rules.support import HI_JSON, assert_kept, assistant_json, refused, repaired, replying
 from weft_codec import Message, ModelRequest, Options, decode_message, encode, user
 
 MODEL = "claude-fable-5-2"
@@ -65,10 +65,6 @@ def test_a_compaction_that_cannot_vouch_for_them_leaves_them_stale(summary):
 @pytest.mark.parametrize("first", [[user("Also.")], [Message("system", "Also."), user("Also.")]])
 def test_the_first_kept_message_must_differ_in_role_from_the_last_summarised(first):
     assert stale([COMPACTED[0], *first, *HISTORY[3:]]) == [1 + len(first), 3 + len(first)]
-
-
-def replying(*blocks, **keys):
-    return body(HI_JSON, assistant_json(*blocks), HI_JSON, **keys)
 
 
 def test_an_empty_compaction_is_dropped_and_a_failed_one_kept():

@@ -34,6 +34,7 @@ from tests.codec.rules.support import (
     opaque,
     refusal,
     refused,
+    said,
     sends,
     sent,
     skipped,
@@ -158,10 +159,6 @@ def test_a_request_may_hold_100_000_messages():
     assert len(sent(ModelRequest([HI] * 100_000), repair="off")[0]["messages"]) == 100_000
     detail = "a request may hold at most 100,000 messages; trim or compact the transcript"
     assert_refused(ModelRequest([HI] * 100_001), (EncodeError, "messages-count", "messages", detail), off=None)
-
-
-def said(role, *blocks, **keys):
-    return {"role": role, "content": list(blocks), **keys}
 
 
 TOKENS = [{"resumption": {"type": "enabled", "token": "t"}}, {"fallback_credit_token": "t"}]

@@ -9,6 +9,7 @@ from tests.codec.rules.support import (
     call_json,
     orphan_placeholder,
     repaired,
+    replying,
     result_block,
     text,
     user_json,
@@ -54,10 +55,6 @@ def test_a_handover_goes_if_it_would_disown_the_turn_that_it_joins(settings, ear
     sent = encode(ModelRequest(messages), Options("claude-opus-5")).body["messages"]
     assert len(sent[1]["content"]) == len(earlier)
     assert [block["type"] for block in sent[-2]["content"]] == kinds
-
-
-def replying(*blocks, **keys):
-    return body(HI_JSON, assistant_json(*blocks), HI_JSON, **keys)
 
 
 def test_a_cloud_takes_no_fallback_block():

@@ -17,6 +17,7 @@ from tests.codec.rules.support import (
     call,
     call_json,
     filled,
+    messages_sent,
     opaque,
     result,
     result_block,
@@ -32,11 +33,8 @@ from tests.codec.rules.support import (
 from weft_codec import (
     EncodeError,
     Message,
-    ModelRequest,
-    Options,
     ToolCallPart,
     assistant,
-    encode,
     lint,
     tool_results,
     user,
@@ -99,10 +97,6 @@ def test_whitespace_before_signed_thinking_stays_as_the_api_wrote_it():
 
 
 PAY, WEATHER = ToolCallPart("call_0", "pay", {}), ToolCallPart("call_0", "weather", {})
-
-
-def messages_sent(*messages):
-    return encode(ModelRequest(messages), Options("claude-opus-5")).body["messages"]
 
 
 def test_a_system_message_does_not_hide_that_the_last_turn_is_empty():

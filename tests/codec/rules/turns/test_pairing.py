@@ -20,8 +20,11 @@ from tests.codec.rules.support import (
     at,
     call,
     call_json,
+    found_orphan,
+    found_unanswered,
     opaque,
     orphan_placeholder,
+    repeated,
     result,
     result_block,
     result_json,
@@ -75,10 +78,6 @@ def test_unanswered_calls_get_error_results_after_the_real_ones():
         ),
         off=sends(HI_JSON, calls, user_json(result_json("b"), "Stop."), HI_JSON),
     )
-
-
-def repeated(path):
-    return "tool-id-duplicate", path, "the call and its result were sent under a new id"
 
 
 def test_results_are_added_in_the_order_of_the_calls_though_an_id_repeats():
@@ -244,10 +243,6 @@ def test_a_repair_in_one_turn_leaves_the_messages_of_a_later_turn_apart():
     )
 
 
-def found_unanswered(path):
-    return error("tool-use-unanswered", path, "the next message has no result for this call; add one")
-
-
 def test_each_call_without_a_result_is_named():
     assert lint(body(assistant_json(call_json("a"), call_json("b"), call_json("c")), user_json(result_block("b")))) == [
         found_unanswered("messages[0].content[0]"),
@@ -259,10 +254,6 @@ def test_a_call_at_the_very_end_is_unanswered():
     assert lint(body(user_json("Hi"), assistant_json(call_json()), model=UNKNOWN_MODEL)) == [
         found_unanswered("messages[1].content[0]")
     ]
-
-
-def found_orphan(path):
-    return error("tool-result-orphan", path, "the turn before has no such call; drop the result")
 
 
 def test_each_result_without_a_call_is_an_orphan():

@@ -3,14 +3,20 @@
 import pytest
 
 from tests.codec.bodies import answered, body, document, search_result, server_call, server_result, tool
-from tests.codec.rules.support import HI_JSON, assert_kept, assistant_json, repaired, system_json, text, user_json
-from weft_codec import ModelRequest, OpaquePart, Options, ToolCallPart, assistant, encode, tool_results, user
+from tests.codec.rules.support import (
+    HI_JSON,
+    assert_kept,
+    assistant_json,
+    messages_sent,
+    repaired,
+    replying,
+    system_json,
+    text,
+    user_json,
+)
+from weft_codec import OpaquePart, ToolCallPart, assistant, tool_results, user
 
 PAY, WEATHER = ToolCallPart("call_0", "pay", {}), ToolCallPart("call_0", "weather", {})
-
-
-def messages_sent(*messages):
-    return encode(ModelRequest(messages), Options("claude-opus-5")).body["messages"]
 
 
 def test_a_result_that_is_moved_loses_a_reference_to_no_tool():
@@ -20,10 +26,6 @@ def test_a_result_that_is_moved_loses_a_reference_to_no_tool():
 
 
 GONE, KNOWN = ({"type": "tool_reference", "tool_name": name} for name in ("gone", "echo"))
-
-
-def replying(*blocks, **keys):
-    return body(HI_JSON, assistant_json(*blocks), HI_JSON, **keys)
 
 
 def test_a_reference_to_a_tool_that_is_gone_is_dropped():

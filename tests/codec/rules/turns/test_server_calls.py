@@ -19,10 +19,12 @@ from tests.codec.rules.support import (
     call,
     call_json,
     call_placeholder,
+    found_orphan,
     opaque,
     orphan_placeholder,
     refused,
     repaired,
+    replying,
     result,
     result_block,
     result_json,
@@ -145,10 +147,6 @@ def test_another_vendors_server_id_is_renamed_wherever_it_stands():
     assert_kept({**history("call-7"), "model": "glm-5"})
 
 
-def replying(*blocks, **keys):
-    return body(HI_JSON, assistant_json(*blocks), HI_JSON, **keys)
-
-
 FOUND_LINE = orphan_placeholder("web search tool result srvtoolu_s")
 
 
@@ -253,10 +251,6 @@ def test_the_inside_of_a_servers_result_is_not_judged():
         )
         == []
     )
-
-
-def found_orphan(path):
-    return error("tool-result-orphan", path, "the turn before has no such call; drop the result")
 
 
 def test_a_clients_result_does_not_answer_a_server_call():

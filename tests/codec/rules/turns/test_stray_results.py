@@ -16,6 +16,8 @@ from tests.codec.rules.support import (
     at,
     call,
     call_json,
+    found_unanswered,
+    messages_sent,
     opaque,
     orphan_placeholder,
     refusal,
@@ -24,6 +26,7 @@ from tests.codec.rules.support import (
     result_json,
     sent,
     system,
+    texts,
     thought,
     thought_json,
     user_json,
@@ -219,14 +222,6 @@ def test_a_schema_under_an_unknown_key_never_gets_an_empty_one_beside_it():
 PAY, WEATHER = ToolCallPart("call_0", "pay", {}), ToolCallPart("call_0", "weather", {})
 
 
-def messages_sent(*messages):
-    return encode(ModelRequest(messages), Options("claude-opus-5")).body["messages"]
-
-
-def texts(result):
-    return [block["text"] for block in result["content"]]
-
-
 def test_a_result_that_was_stored_twice_does_not_answer_an_older_call():
     twice = tool_results(WEATHER.result("Sunny."), WEATHER.result("Sunny."))
     _, _, paid, *_, weather = messages_sent(user("Pay."), assistant(PAY), user("No, wait."), assistant(WEATHER), twice)
@@ -256,10 +251,6 @@ def test_in_a_continued_thread_only_a_result_whose_call_is_at_hand_is_moved():
     sent = [block.get("text") or block.get("tool_use_id") or block["type"] for block in firsts]
     assert sent == ["toolu_1", "tool_use", "toolu_2", "Well?", "Soon.", "Now?"]
     assert [note.rule for note in encoded.notes] == ["tool-result-misplaced"]
-
-
-def found_unanswered(path):
-    return error("tool-use-unanswered", path, "the next message has no result for this call; add one")
 
 
 def late(path):

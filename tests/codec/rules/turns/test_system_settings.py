@@ -19,6 +19,7 @@ from tests.codec.rules.support import (
     assert_refused,
     assistant_json,
     at,
+    cached,
     call,
     call_json,
     found,
@@ -36,17 +37,13 @@ from tests.codec.rules.support import (
     text,
     user_json,
 )
-from weft_codec import EncodeError, Message, TextPart, assistant, lint, tool_results
+from weft_codec import EncodeError, Message, assistant, lint, tool_results
 
 LOW = {"output_config": {"effort": "low"}}
 LOW_BETA = {"anthropic-beta": "mid-conversation-output-config-2026-07-01"}
 REPLY = assistant("a")
 REPLY_JSON = assistant_json("a")
 PLAIN = {"cache_control": {"type": "ephemeral"}}
-
-
-def cached(words, cache=True):
-    return TextPart(words, cache=cache)
 
 
 LOW_EFFORT = system_json(output_config={"effort": "low"})
