@@ -15,10 +15,11 @@ from weft_codec._history.turns import (
     is_whole_reply,
     is_written,
     reply_in,
+    results_of,
 )
 from weft_codec._values.fields import tuple_of
 from weft_codec._values.messages import Message, tool_results
-from weft_codec._values.parts import ToolCallPart, ToolResultPart
+from weft_codec._values.parts import ToolCallPart
 from weft_codec._values.placeholders import REFUSED_REPLY, REFUSED_RESULT
 
 
@@ -55,11 +56,7 @@ def _first_to_go(messages: Sequence[Message]) -> int:
 
 
 def _was_refused(message: Message) -> bool:
-    return message == REFUSED or any(result.content == REFUSED_RESULT for result in _results(message))
-
-
-def _results(message: Message) -> list[ToolResultPart]:
-    return [part for part in message.content if isinstance(part, ToolResultPart)]
+    return message == REFUSED or any(result.content == REFUSED_RESULT for result in results_of(message))
 
 
 def _stays(message: Message) -> bool:
@@ -76,7 +73,7 @@ def _placeholders(message: Message) -> list[Message]:
         compactions = [part for part in message.content if kind_of_part(part) == "compaction"]
         return [attrs.evolve(message, content=[*compactions, REFUSED_REPLY, *message.tool_calls])]
     placeholders = []
-    if results := _results(message):
+    if results := results_of(message):
         placeholders.append(tool_results(*(attrs.evolve(result, content=REFUSED_RESULT) for result in results)))
     if is_written(message) or not results:
         placeholders.append(REFUSED)

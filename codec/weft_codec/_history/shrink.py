@@ -22,7 +22,7 @@ from weft_codec._history.parts import (
 )
 from weft_codec._history.tokens import estimate, is_unmeasured, part_tokens
 from weft_codec._history.trim import LEAST_CLIPPED, trim
-from weft_codec._history.turns import exchanges_of, is_written, newest_words
+from weft_codec._history.turns import exchanges_of, is_written, newest_words, results_of
 from weft_codec._json import canonical, levels
 from weft_codec._values.media import is_text
 from weft_codec._values.messages import Message, tool_results
@@ -202,7 +202,7 @@ def _with_results_apart(messages: list[Message]) -> list[Message]:
     """`trim` keeps the user's recent words. In one message with results, those words would keep the whole exchange."""
     apart = []
     for message in messages:
-        results = [part for part in message.content if isinstance(part, ToolResultPart)]
+        results = results_of(message)
         if results and is_written(message):
             apart.append(tool_results(*results))
             message = attrs.evolve(message, content=[part for part in message.content if part not in results])

@@ -67,8 +67,12 @@ def reply_in(messages: Sequence[Message], exchange: range) -> list[Message]:
     return [message for message, _ in groupby(reply)]
 
 
+def results_of(message: Message) -> list[ToolResultPart]:
+    return [part for part in message.content if isinstance(part, ToolResultPart)]
+
+
 def answered_in(messages: Sequence[Message], exchange: range) -> list[str]:
-    return [part.call_id for at in exchange for part in messages[at].content if isinstance(part, ToolResultPart)]
+    return [result.call_id for at in exchange for result in results_of(messages[at])]
 
 
 def copied_replies(messages: Sequence[Message]) -> dict[range, range]:

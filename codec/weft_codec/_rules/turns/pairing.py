@@ -65,8 +65,9 @@ def calls_and_results(exchange: Exchange, review: Review) -> None:
     waiting: dict[str, deque[Block]] = {}
     for message in exchange.turn:
         message.blocks = [_call(b, waiting, review) if b.kind == "tool_use" else b for b in message.blocks]
-    repeats_calls = list(waiting) == review.carry.last_calls or any(len(calls) > 1 for calls in waiting.values())
-    review.carry.last_calls = list(waiting)
+    call_ids = list(waiting)
+    repeats_calls = call_ids == review.carry.last_calls or any(len(calls) > 1 for calls in waiting.values())
+    review.carry.last_calls = call_ids
     # The server holds the calls that the first turn of a continued thread answers.
     if exchange.is_refused or (review.context.continues_thread and not exchange.turn):
         return
@@ -154,9 +155,8 @@ def _answers(
             groups.append([result])
         elif result not in repeats:
             placeholders[result] = result.left_out(NO_CALL)
-    return [
-        result for group in groups for result in as_one(group, review, needed=bool(exchange.arrivals))
-    ], placeholders
+    results = [result for group in groups for result in as_one(group, review, needed=bool(exchange.arrivals))]
+    return results, placeholders
 
 
 def _matched(result: Block, call: Block, review: Review) -> Block:
