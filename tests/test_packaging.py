@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -36,6 +37,14 @@ def test_importing_the_models_loads_no_fake_command_line_or_strategies():
 
 def test_importing_the_packages_loads_no_sdk():
     assert loaded_by("import weft_anthropic, weft_codec").isdisjoint({"anthropic", "httpx2", *TOOLS})
+
+
+def test_the_codecs_tests_import_no_other_tests():
+    """`tests/mutate` copies only their folder."""
+    sources = (path.read_text(encoding="utf-8") for path in (ROOT / "tests/codec").rglob("*.py"))
+    assert {name for source in sources for name in re.findall(r"(?:from|import) (tests\b\.?\w*)", source)} == {
+        "tests.codec"
+    }
 
 
 @pytest.fixture(scope="module")

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.codec.bodies import image
 from tests.codec.rejections.support import (
     ASK,
     CALL,
@@ -17,7 +18,7 @@ from tests.codec.rejections.support import (
     error_body,
     said,
 )
-from tests.live.examples import picture
+from tests.codec.rules.support import picture
 from weft_codec import (
     FilePart,
     Message,
@@ -56,11 +57,11 @@ def test_no_file_is_guessed_at_where_the_error_points_elsewhere(message, status)
 
 
 def test_a_png_whose_base64_breaks_off_is_the_first_suspect():
-    torn = picture() | {"source": picture()["source"] | {"data": picture()["source"]["data"][:17]}}
+    torn = PICTURE | {"source": PICTURE["source"] | {"data": PICTURE["source"]["data"][:17]}}
     server = Server(
         lambda body, headers: ["Could not process image"] * (torn["source"]["data"] + '"' in json.dumps(body))
     )
-    server.send(said("user", torn), YES, said("user", picture()), YES, ASK)
+    server.send(said("user", torn), YES, said("user", PICTURE), YES, ASK)
     assert [block["type"] for block in server.sent] == ["text", "text", "image", "text"]
 
 
@@ -125,6 +126,7 @@ def test_recover_makes_no_reply_plain_for_a_file_that_is_not_in_it():
         recover(error("messages.1.content.0.pdf.source: Bad."), request, OPTIONS)
 
 
+PICTURE = image(picture(1, 1))
 BY_URL = {"type": "image", "source": {"type": "url", "url": "https://example.com/a.png"}}
 
 
@@ -135,7 +137,7 @@ def test_a_key_goes_only_from_sources_of_that_type():
                 yield f"{path}.image.source.url.media_type: Extra inputs are not permitted"
 
     server, labelled = Server(strict), BY_URL | {"source": BY_URL["source"] | {"media_type": "image/png"}}
-    assert (server.send(said("user", labelled, picture())), server.sent) == (2, [BY_URL, picture()])
+    assert (server.send(said("user", labelled, PICTURE)), server.sent) == (2, [BY_URL, PICTURE])
 
 
 def test_a_key_of_a_users_message_stays_on_a_system_message():
@@ -150,11 +152,11 @@ def test_a_key_of_a_users_message_stays_on_a_system_message():
 
 
 def bad_image(body, headers):
-    if picture()["source"]["data"] in json.dumps(body):
+    if PICTURE["source"]["data"] in json.dumps(body):
         yield "Could not process image"
 
 
 def test_a_document_that_holds_an_image_is_a_suspect():
     server = Server(bad_image)
-    server.send(said("user", {"type": "document", "source": {"type": "content", "content": [picture()]}}), YES, ASK)
+    server.send(said("user", {"type": "document", "source": {"type": "content", "content": [PICTURE]}}), YES, ASK)
     assert server.sent[0]["text"].startswith("(document left out")
