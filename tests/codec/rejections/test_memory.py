@@ -10,6 +10,7 @@ from tests.codec.rejections.support import (
     CALL,
     CLEAN,
     DAMAGED,
+    TOOL,
     UNREADABLE,
     YES,
     Answer,
@@ -105,14 +106,23 @@ def test_if_the_api_names_one_file_of_a_set_all_go_with_their_own_reasons():
     assert server.sent[:3] == list(map(line, reasons))
 
 
-def test_a_set_with_a_url_lasts_ten_minutes():
+@pytest.mark.parametrize("url", ["https://a/b.png", "http://a/b.png"])
+def test_a_set_with_a_url_lasts_ten_minutes(url):
     def download(body, headers):
         return ["Unable to download the file." for _, block in blocks(body) if block["type"] == "image"]
 
     server, sends = Server(download), []
     for server.now in (0, 599, 601, 602):
-        sends.append(server.send(*seen(by("url", "https://a/b.png"))))
-    assert (sends, server.sent[0]) == ([3, 2, 3, 2], line("it could not be fetched", "image https://a/b.png"))
+        sends.append(server.send(*seen(by("url", url))))
+    assert (sends, server.sent[0]) == ([3, 2, 3, 2], line("it could not be fetched", f"image {url}"))
+
+
+@pytest.mark.parametrize("bad", [shot("bad"), by("file", "file_1")])
+def test_any_other_set_lasts(bad):
+    server, sends = Server(lambda body, headers: ["Could not process image" for _, b in blocks(body) if b == bad]), []
+    for server.now in (0, 1_000_000):
+        sends.append(server.send(*seen(bad)))
+    assert sends == [3, 2]
 
 
 def test_files_that_went_for_their_number_enter_no_set():
@@ -155,6 +165,7 @@ POLICY = ["Follow this policy.", pdf("bad policy")]
     [
         ([said("user", *POLICY, "Ann asks."), ASK], True),
         ([said("user", *POLICY, "Ann asks.", "Hello?")], True),
+        ([said("user", *POLICY, "Ann asks again."), ASK], True),
         ([said("user", *POLICY, "Ann asks.")], False),
         ([said("user", *POLICY, "Bob asks.", "At length.")], False),
         ([said("user", "Another policy.", POLICY[1], "Ann asks."), ASK], False),
@@ -168,6 +179,25 @@ def test_who_has_moved_on(later, has_moved_on):
     else:
         server.fails(*later)
     assert (server.reason, line(UNREADABLE) in server.sent) == ("new-file", has_moved_on)
+
+
+@pytest.mark.parametrize(("key", "words"), [("another key", "Ann asks."), ("a key", "Bob asks.")])
+def test_another_user_with_the_same_file_and_more_messages_gets_the_error(key, words):
+    server = Server(bad_pdfs)
+    server.fails(said("user", pdf("bad"), "Ann asks."))
+    server.key = key
+    assert "not valid" in server.fails(said("user", pdf("bad"), words), ASK)
+
+
+def test_a_continued_thread_keeps_its_tools_names_and_no_other_thread_gets_them():
+    error = error_body("tools.0.custom.name: String should match pattern '^[a-zA-Z0-9_-]{1,128}$'")
+    memory = Memory()
+    first = Tries(CLEAN | {"tools": [{**TOOL, "name": "files.read"}]}, memory, 0)
+    first.rejected(read_rejection(decode_error(400, error)), Endpoint())
+    [alias] = first.sending.aliases
+    memory.remember_thread("msg_1", (alias,))
+    threads = (CLEAN | {"thread": {"previous_message_id": reply}} for reply in ("msg_1", "msg_2"))
+    assert [Tries(thread, memory, 0).sending.aliases for thread in threads] == [(alias,), ()]
 
 
 @pytest.mark.parametrize(

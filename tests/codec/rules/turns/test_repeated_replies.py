@@ -82,6 +82,10 @@ def test_open_calls_does_not_offer_a_call_that_ran_under_an_earlier_copy(stored,
     assert open_calls([ASK, *stored]) == waiting
 
 
+def test_open_calls_offers_every_call_of_another_reply_with_the_same_ids():
+    assert open_calls([ASK, REPLY, FIRST, assistant("Again.", A, B)]) == [A, B]
+
+
 def test_trim_keeps_the_copies_together():
     assert trim([ASK, REPLY, FIRST, REPLY, SECOND], max_tokens=0) == [ASK, REPLY, FIRST, REPLY, SECOND]
 
