@@ -263,6 +263,25 @@ def test_an_image_in_openais_spelling_counts_as_the_image_that_it_is_sent_as():
     assert estimate(user(leftover)) > 4000
 
 
+def test_a_citation_that_is_left_with_only_an_orphan_search_is_sent_as_plain_text():
+    search = server("server_tool_use", id="srvtoolu_1", name="web_search", input={})
+    found, orphan = (
+        server("web_search_tool_result", tool_use_id=call_id, content=[{"url": "https://a"}])
+        for call_id in ("srvtoolu_1", "srvtoolu_2")
+    )
+    cited = TextPart("So.", citations=[{"type": "web_search_result_location", "url": "https://a"}])
+    messages = [
+        user("Look."),
+        assistant(search, found, "Found."),
+        user("Again."),
+        assistant(orphan, cited),
+        user("And?"),
+    ]
+    whole, trimmed = (encode(ModelRequest(each), OPTIONS).body["messages"] for each in (messages, least(messages)))
+    assert whole[-2]["content"][-1]["citations"] == cited.citations
+    assert trimmed[-2]["content"][-1] == {"type": "text", "text": "So."}
+
+
 @given(transcripts() | transcripts(damaged=True), st.floats(0, 1), st.none() | st.integers(0, 3))
 def test_the_laws(messages, share, max_images):
     budget = int(sum(map(estimate, messages)) * share)
@@ -298,6 +317,9 @@ def test_the_laws(messages, share, max_images):
     # A late result is only out of order once the turns between it and its call have joined.
     if "tool-result-misplaced" in before:
         before.add("tool-result-not-first")
+    # An earlier search of the same URL hides that a citation's own source is an orphan.
+    if "server-result-orphan" in before:
+        before.add("citation-dangling")
     assert {note.rule for note in encode(ModelRequest(kept), OPTIONS).notes} <= before
 
 
